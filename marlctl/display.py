@@ -19,10 +19,10 @@ from rich.text import Text
 from marlctl.logs import reported_error
 from marlctl_shared.envs import ENGINE_NAMES
 from marlctl_shared.run_folder import RunFolder
+from marlctl_shared.scores import SHARES
 from marlctl_shared.waits import WaitNotice
 
 _LIVE_SECONDS, _PLAIN_SECONDS = 0.5, 5.0
-SHARES = {"win_rate": "win rate", "ally_survival": "survival", "enemy_mortality": "mortality"}
 
 
 def duration(seconds: float) -> str:

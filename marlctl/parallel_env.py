@@ -13,7 +13,6 @@ from marlctl.settings import resolve
 from marlctl_shared.config import EnvSettings
 from marlctl_shared.envs import make_team_env, pettingzoo_source
 from marlctl_shared.envs.base import TeamEnv, TimeStep
-from marlctl_shared.envs.singles import Singles
 from marlctl_shared.errors import InputError, unknown_name
 
 ByAgent = dict[str, Any]
@@ -103,8 +102,7 @@ class TeamAsParallelEnv(ParallelEnv):
         return self._seen.state[0].copy()
 
     def close(self) -> None:
-        if isinstance(self._team, Singles):
-            self._team.close()
+        self._team.close()
 
     def _new_observation_space(self) -> spaces.Space:
         image = self._spec.obs_image

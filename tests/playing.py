@@ -11,8 +11,8 @@ from marlctl_learner.schedule import Position, training_tickets
 from marlctl_replay.feeds import make_feed
 from marlctl_shared.envs import make_team_env
 from marlctl_shared.experience import Batch, Episodes
+from marlctl_shared.lane import Lane
 from marlctl_shared.metrics import Metrics
-from marlctl_shared.rollout import Lane
 from marlctl_shared.wire import group
 from samples import make_config
 

@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing, nullcontext, redirect_stdout
+from contextlib import closing, redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,15 @@ from rich.progress import Progress
 from scipy import stats
 
 from marlctl import tasks
-from marlctl.display import SHARES
 from marlctl.intervals import estimate
 from marlctl.playing.playback import greedy_lane
 from marlctl.playing.trained import Trained
 from marlctl_learner.policy_file import check_interface
-from marlctl_learner.run_log import MEAN_NAMES
 from marlctl_shared.envs import conditions, make_team_env
 from marlctl_shared.envs.base import TeamEnv
 from marlctl_shared.envs.sc2.host_process import GameError
-from marlctl_shared.envs.singles import Singles
 from marlctl_shared.errors import RunError
+from marlctl_shared.scores import SCORES, SHARES, by_key
 from marlctl_shared.seeds import Stream, derive_seed
 from marlctl_shared.wire import Arrays
 
@@ -31,7 +29,6 @@ _EPISODES, _OTHER_EPISODES = {"embedded": 1000, "drones": 1}, 100
 """By default. Nothing in the drones' tasks is random."""
 _TEAMS_AT_ONCE = {"embedded": 256, "sc2": 1, "mujoco": 128, "drones": 8, "pettingzoo": 32, "aviary": 4}
 _GAME_ATTEMPTS = 5
-_LABELS = SHARES | {"return_mean": "return", "length_mean": "length"}
 
 
 def assess(trained: Trained, episodes: int | None, seed: int) -> dict[str, Any]:
@@ -43,7 +40,7 @@ def assess(trained: Trained, episodes: int | None, seed: int) -> dict[str, Any]:
     with redirect_stdout(sys.stderr), bar:  # what an environment prints must not spoil the JSON
         task = bar.add_task("Playing", total=episodes)
         scores = play(trained, episodes, seed, lambda played: bar.advance(task, played))
-    named = {MEAN_NAMES.get(name, name): values for name, values in scores.items()}
+    named = by_key(scores)
     return {
         "algo": config.algo,
         "task": config.env.task,
@@ -61,8 +58,7 @@ def play(trained: Trained, episodes: int, seed: int, on_progress: Callable[[int]
     """Each episode's scores. The first episodes are the same however many follow."""
     settings, policy = trained.config.env, trained.policy
     tasks.check_installed(settings)
-    env = make_team_env(settings, evaluation=True)
-    with closing(env) if isinstance(env, Singles) else nullcontext():
+    with closing(make_team_env(settings, evaluation=True)) as env:
         check_interface(policy.spec, env.spec, settings.task, "this run")
         batches = []
         at_once = _TEAMS_AT_ONCE[settings.engine]
@@ -92,9 +88,9 @@ def as_text(result: dict[str, Any]) -> str:
         f"The policy after {result['env_steps']:,} steps, in {episodes} with seed {result['seed']}:",
         f"{'mean':>22}   95% interval",
     ]
-    for name, label in _LABELS.items():
+    for name, _, label, is_share in SCORES.values():
         if name in result:
-            style = ".1%" if name in SHARES else ",.2f"
+            style = ".1%" if is_share else ",.2f"
             ends = " to ".join(format(end, style) for end in result["intervals"][name] or ())
             lines.append(f"  {label:<10}{result[name]:>10{style}}   {ends or 'needs two episodes'}")
     return "\n".join(lines)
@@ -108,5 +104,5 @@ def _play_batch(trained: Trained, env: TeamEnv, seed: int, teams: int) -> Arrays
         except GameError as error:  # the next reset launches another
             cause = error
         else:
-            return {"steps": lane.lengths, "return": lane.returns, **env.scores()}
+            return lane.scores()
     raise RunError(f"an episode failed {_GAME_ATTEMPTS} times: {cause}")

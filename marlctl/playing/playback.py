@@ -10,8 +10,8 @@ from marlctl.playing.trained import Trained, open_trained
 from marlctl_shared.envs.base import TeamEnv
 from marlctl_shared.envs.guarded import Guarded
 from marlctl_shared.errors import InputError
+from marlctl_shared.lane import Lane
 from marlctl_shared.protocol import Role, Ticket
-from marlctl_shared.rollout import Lane
 from marlctl_shared.run_folder import RunFolder
 
 

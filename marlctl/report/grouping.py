@@ -14,10 +14,10 @@ from marlctl.report.estimates import ENOUGH_SEEDS, Curves, align, final_window
 from marlctl.report.reading import LeftOut, Run
 from marlctl.report.text import count, distinct, printable
 from marlctl.sameness import deciding_settings, fingerprint
-from marlctl_learner.curves import Panel, panels_of
 from marlctl_shared.config import EnvSettings, RunConfig
 from marlctl_shared.envs import conditions
 from marlctl_shared.errors import InputError
+from marlctl_shared.scores import Score, compared_scores
 
 T = TypeVar("T")
 
@@ -81,8 +81,8 @@ class Comparison:
         return printable(", ".join(conditions(self.env)))
 
     @property
-    def panels(self) -> tuple[Panel, ...]:
-        return panels_of(self.env)
+    def panels(self) -> tuple[Score, ...]:
+        return compared_scores(self.env)
 
     @property
     def notes(self) -> Iterator[str]:

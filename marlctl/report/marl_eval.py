@@ -52,7 +52,7 @@ def _tasks(blocks: list[_Block]) -> dict[str, Any]:
 
 
 def _runs(comparison: Comparison, group: Group) -> dict[str, Any]:
-    metrics = [panel.metric.removesuffix("_mean") for panel in comparison.panels]
+    metrics = [panel.key.removesuffix("_mean") for panel in comparison.panels]
     keys, steps = ["step_count", *metrics], group.curves.x.astype(int).tolist()
     runs = {}
     for number, (scores, final) in enumerate(zip(group.curves.scores, group.final_scores, strict=True), 1):

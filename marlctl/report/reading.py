@@ -12,10 +12,10 @@ import numpy as np
 from pydantic_core import from_json
 
 from marlctl.report.text import printable
-from marlctl_learner.curves import panels_of
 from marlctl_shared.config import RunConfig
 from marlctl_shared.errors import InputError
 from marlctl_shared.run_folder import RunFolder
+from marlctl_shared.scores import compared_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def _status(folder: RunFolder) -> str:
 
 def _read_evaluations(folder: RunFolder, config: RunConfig) -> np.ndarray:
     """Rows of steps, seconds and each panel's metric."""
-    keys = ("step", "wall_seconds", *(panel.metric for panel in panels_of(config.env)))
+    keys = ("step", "wall_seconds", *(panel.key for panel in compared_scores(config.env)))
     try:
         points = [line for line in _lines(folder.metrics) if line["kind"] == "eval"]
         engines = {point["engine"] for point in points}

@@ -143,6 +143,6 @@ def _record(comparison: Comparison, group: Group) -> dict[str, str | float]:
         "evaluations": len(final_window(group.curves).x),
     }
     for panel, mean, half_width in zip(comparison.panels, *group.final, strict=True):
-        record[panel.metric] = float(f"{mean:.7g}")
-        record[f"{panel.metric}_ci95"] = "" if math.isnan(half_width) else float(f"{half_width:.7g}")
+        record[panel.key] = float(f"{mean:.7g}")
+        record[f"{panel.key}_ci95"] = "" if math.isnan(half_width) else float(f"{half_width:.7g}")
     return record | {"runs": " | ".join(run.name for run in group.runs)}

@@ -10,7 +10,7 @@ from marlctl.watch.scene import Scene
 from marlctl_shared.config import EnvSettings
 from marlctl_shared.envs.battle.env import BattleEnv
 from marlctl_shared.envs.battle.records import DRAWN, LOOPS_PER_STEP, LOST, TIMED_OUT, UNIT, WON
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 
 LOOPS_PER_FRAME = 2
 _ENDINGS = {WON: "Won", LOST: "Lost", DRAWN: "Drawn", TIMED_OUT: "Out of time"}

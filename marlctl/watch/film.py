@@ -15,7 +15,7 @@ from marlctl.watch.scene import Scene
 from marlctl_shared.config import EnvSettings
 from marlctl_shared.envs import conditions
 from marlctl_shared.files import replacing
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 from marlctl_shared.seeds import Stream, derive_seed
 
 _ENDING_MS = 1500

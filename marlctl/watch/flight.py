@@ -15,7 +15,7 @@ from marlctl_shared.envs import pettingzoo_source
 from marlctl_shared.envs.drones.airframe import CONTROL_HZ, POSE_SIZE, POSITION, QUATERNION, ROTORS
 from marlctl_shared.envs.drones.missions import TARGET_HEIGHTS, parse_mission
 from marlctl_shared.envs.pettingzoo.adapter import ParallelAdapter
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 
 _ROTOR_RADIUS, _ARM_RADIUS = 0.022, 0.005
 _LEAST_ROTOR_PIXELS = 5

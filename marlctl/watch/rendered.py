@@ -14,7 +14,7 @@ from marlctl_shared.envs import pettingzoo_source
 from marlctl_shared.envs.pettingzoo.adapter import ParallelAdapter
 from marlctl_shared.envs.singles import Singles
 from marlctl_shared.errors import InputError
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 from marlctl_shared.users_code import users_code
 
 _USUAL_FPS = 10

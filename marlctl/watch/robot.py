@@ -12,7 +12,7 @@ from marlctl_shared.config import EnvSettings
 from marlctl_shared.envs import make_team_env
 from marlctl_shared.envs.mujoco.env import MujocoEnv
 from marlctl_shared.envs.mujoco.libraries import mujoco
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 
 _SHAPES = mujoco.mjtGeom
 _TORSO = 1  # the first body after the world

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from PIL import Image
 
 from marlctl_shared.envs.base import TeamEnv
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 
 _WANTED_FRAME_SECONDS = 0.05
 

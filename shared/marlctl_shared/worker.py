@@ -14,12 +14,11 @@ from marlctl_shared import watchdog
 from marlctl_shared.config import RunConfig
 from marlctl_shared.envs import make_team_env
 from marlctl_shared.envs.guarded import Guarded
-from marlctl_shared.envs.singles import Singles
 from marlctl_shared.errors import NotFinite, RunError
+from marlctl_shared.lane import Lane, Moment
 from marlctl_shared.metrics import Metrics
 from marlctl_shared.policies import make_policy
 from marlctl_shared.protocol import LEASE_SECONDS, Ask, Reply, Role, Ticket
-from marlctl_shared.rollout import Lane, Moment
 from marlctl_shared.transport import HubClient
 from marlctl_shared.waits import WaitNotice
 from marlctl_shared.wire import Arrays, Message, group
@@ -63,7 +62,7 @@ class Worker(ABC):
                 yield
         except _RunIsOver:
             log.info("the run is over")
-            if self._epoch is not None and isinstance(self.env, Singles):
+            if self._epoch is not None:
                 self.env.close()
 
     def _take_turn(self) -> None:

@@ -16,7 +16,7 @@ from marlctl.watch.battle import BattleScene
 from marlctl.watch.battlefield import HEALING, HEALTH, SHIELD, SHOTS, SIDES, Battlefield
 from marlctl.watch.canvas import agent_colour
 from marlctl_shared.envs.battle.env import BattleEnv
-from marlctl_shared.rollout import Moment
+from marlctl_shared.lane import Moment
 from samples import make_config
 
 HERE = Path(__file__).parent

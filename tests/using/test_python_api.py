@@ -18,8 +18,8 @@ from marlctl import training
 from marlctl.overrides import parse_assignment
 from marlctl.playing.trained import open_trained
 from marlctl_shared.envs import make_team_env
+from marlctl_shared.lane import Lane
 from marlctl_shared.protocol import Role, Ticket
-from marlctl_shared.rollout import Lane
 
 ROOT = Path(__file__).parents[2]
 

@@ -34,7 +34,7 @@ class Monitor:
         for role in self._waited:
             self._wait_seconds.labels(role)
         self._env_steps = metrics.gauge("env_steps", "Joint environment steps learned from")
-        self._updates = metrics.gauge("updates", "Gradient steps taken")
+        self._updates = metrics.gauge("updates", "Rounds learned from")
         self._training = metrics.gauge("training", "The newest round's losses and statistics", ["name"])
         self._evaluation = metrics.gauge("evaluation", "The newest evaluation's means", ["name"])
         self.update_seconds = metrics.durations("update_seconds", "Time for one update")

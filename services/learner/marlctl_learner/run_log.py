@@ -9,9 +9,8 @@ from typing import Any
 
 from marlctl_learner.schedule import EvalPoint
 from marlctl_shared.run_folder import RunFolder
+from marlctl_shared.scores import by_key
 from marlctl_shared.wire import Arrays
-
-MEAN_NAMES = {"won": "win_rate", "return": "return_mean", "steps": "length_mean"}
 
 
 class RunLog:
@@ -59,7 +58,7 @@ class RunLog:
             for episode, row in enumerate(zip(*scores.values(), strict=True)):
                 writer.writerow([self._engine, *point.values(), episode, *(f"{value:.7g}" for value in row)])
 
-        means = {MEAN_NAMES.get(name, name): float(values.mean()) for name, values in scores.items()}
+        means = {key: float(values.mean()) for key, values in by_key(scores).items()}
         self.last_eval = {**point, "episodes": len(scores["steps"]), **means}  # type: ignore[dict-item]
         self._write_metrics("eval", self.last_eval)
         return means

@@ -79,3 +79,6 @@ class TeamEnv(Protocol):
 
     def scores(self) -> dict[str, np.ndarray]:
         """The task's own measures of each team's episode, such as whether it won."""
+
+    def close(self) -> None:
+        """End any game or other process that it has started."""

@@ -29,6 +29,12 @@ class BatchedEnv(ABC):
     def save(self) -> dict[str, np.ndarray]:
         return {name: array.copy() for name, array in self._memory.items()}
 
+    def scores(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def close(self) -> None:  # noqa: B027
+        """These engines start no process."""
+
     def _recall(self, saved: dict[str, np.ndarray]) -> None:
         self._allocate(len(saved["reward"]))
         for name, array in self._memory.items():

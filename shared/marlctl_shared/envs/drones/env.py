@@ -69,9 +69,6 @@ class DronesEnv(BatchedEnv):
         self._recall(saved)
         return self._observe(np.arange(len(self._steps)))
 
-    def scores(self) -> dict[str, np.ndarray]:
-        return {}
-
     def _rotor_speeds(self, teams: np.ndarray, actions: np.ndarray) -> np.ndarray:
         if np.isnan(actions).any():
             raise ValueError("an action is NaN")

@@ -89,9 +89,6 @@ class MujocoEnv(BatchedEnv):
         self._recall(saved)
         return self._observe()
 
-    def scores(self) -> dict[str, np.ndarray]:
-        return {}
-
     @contextmanager
     def _simulating(self) -> Iterator[None]:
         """Left alone, MuJoCo answers an unstable simulation by resetting the robot and going on."""

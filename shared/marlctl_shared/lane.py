@@ -67,6 +67,10 @@ class Lane:
                     self._memory = {name: array[~is_over] for name, array in self._memory.items()}
         yield Moment(seen, teams[self.lengths > 0], {})
 
+    def scores(self) -> Arrays:
+        """Of each team's newest episode."""
+        return {"steps": self.lengths, "return": self.returns, **self._env.scores()}
+
     def save(self) -> Arrays:
         totals = {"returns": self.returns, "lengths": self.lengths}
         return totals | prefixed("env", self._env.save()) | prefixed("memory", self._memory)
