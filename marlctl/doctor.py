@@ -15,6 +15,7 @@ from marlctl_shared.envs.battle.maps import MAP_NAMES
 from marlctl_shared.envs.sc2 import installation
 from marlctl_shared.envs.sc2.benchmarks import package_of
 from marlctl_shared.errors import InputError
+from marlctl_shared.extras import install_advice
 
 _BENCHMARKS = {"smac": "SMAC", "smacv2": "SMACv2"}
 _TASKS = {
@@ -28,7 +29,6 @@ _MAP_DOWNLOADS = {
 }
 _LINUX_DOWNLOAD = "http://blzdistsc2-a.akamaihd.net/Linux/SC2.4.10.zip"
 _LICENCE_PAGE = "https://github.com/Blizzard/s2client-proto#downloads"
-_INSTALL_EXTRA = "In marlctl's source folder, run: pip install '.[{}]'"
 _IMPORT_SECONDS = 120
 
 
@@ -76,11 +76,11 @@ def _training() -> Iterator[Finding]:
     if find_spec("mujoco") and find_spec("gymnasium_robotics"):
         yield Finding("MuJoCo", "ok", _version("mujoco") or "installed")
     else:
-        yield Finding("MuJoCo", "absent", "only the robots need it", _INSTALL_EXTRA.format("mujoco"))
+        yield Finding("MuJoCo", "absent", "only the robots need it", install_advice("mujoco"))
     if find_spec("pybullet"):
         yield Finding("pybullet", "ok", _version("pybullet") or "installed")
     else:
-        yield Finding("pybullet", "absent", "only the drones need it", _INSTALL_EXTRA.format("drones"))
+        yield Finding("pybullet", "absent", "only the drones need it", install_advice("drones"))
 
 
 def _starcraft() -> Iterator[Finding]:
@@ -122,7 +122,7 @@ def _maps(package: str) -> Finding:
 
 
 def _package(package: str) -> Finding:
-    remedy = _INSTALL_EXTRA.format("sc2")
+    remedy = install_advice("sc2")
     if installation.is_smac3(package):
         remedy = f"Run `pip uninstall smac`, or use another virtual environment if you need SMAC3. {remedy}"
     if problem := installation.package_problem(package) or _import_problem(package):

@@ -16,6 +16,7 @@ from marlctl.catalog import Overrides
 from marlctl_shared.config import PLUGIN, RunConfig
 from marlctl_shared.errors import InputError, unknown_name
 from marlctl_shared.run_folder import PROVENANCE_KEYS
+from marlctl_shared.yaml_files import users_yaml
 
 DEFAULTS = RunConfig().flat()
 ARGUMENTS = "env.arguments"
@@ -45,6 +46,12 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     return key, _free_form(node, set()) if node else ""
 
 
+def arguments_in(chosen: Overrides) -> dict[str, Any]:
+    """The factory's arguments, by their own names."""
+    prefix = f"{ARGUMENTS}."
+    return {key.removeprefix(prefix): value for key, value in chosen.items() if key.startswith(prefix)}
+
+
 def read_file(path: Path) -> Overrides:
     """Includes `format_version` if the file is a run's own."""
     with yaml_file(path) as root:
@@ -53,19 +60,8 @@ def read_file(path: Path) -> Overrides:
 
 @contextmanager
 def yaml_file(path: Path) -> Iterator[yaml.Node]:
-    """An error within the block names the file."""
-    try:
-        with path.open("rb") as file:
-            text = file.read(_MAX_FILE_BYTES + 1)
-        if len(text) > _MAX_FILE_BYTES:
-            raise InputError(f"a settings file may hold {_MAX_FILE_BYTES:,} bytes at most")
+    with users_yaml(path, "settings", _MAX_FILE_BYTES) as text:
         yield yaml.compose(text, yaml.BaseLoader) or yaml.MappingNode("", [])
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except yaml.reader.ReaderError as error:
-        raise InputError(f"{path} has a stray byte at position {error.position}: save it as UTF-8") from None
-    except (yaml.YAMLError, InputError, RecursionError) as error:
-        raise InputError(f"{path}: {error}".replace('in "<byte string>", ', "at ")) from None
 
 
 def nodes_by_key(root: yaml.Node) -> dict[str, yaml.Node]:

@@ -20,7 +20,8 @@ from marlctl_replay.budget import check_budget
 from marlctl_shared.config import RunConfig
 from marlctl_shared.envs import ENGINE_NAMES, conditions
 from marlctl_shared.errors import InputError, RunError
-from marlctl_shared.run_folder import FOLDER_LABEL, LAUNCHER, RunFolder, as_comment, config_text
+from marlctl_shared.run_folder import FOLDER_LABEL, LAUNCHER, RunFolder, config_text
+from marlctl_shared.yaml_files import as_comment
 
 if TYPE_CHECKING:
     from marlctl_learner.policy_file import PolicyFile

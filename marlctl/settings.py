@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from marlctl import plugins, tasks
 from marlctl.catalog import PRESETS, Overrides, implied_settings, proper_algo
-from marlctl.overrides import ARGUMENTS, DEFAULTS, parse_assignment, read_file
+from marlctl.overrides import ARGUMENTS, DEFAULTS, arguments_in, parse_assignment, read_file
 from marlctl_learner import trackers
-from marlctl_replay.budget import check_budget, needed_bytes, row_bytes
+from marlctl_replay.budget import check_budget, indexed_row_bytes, needed_bytes
 from marlctl_shared.applicable import unused_settings, used_settings
 from marlctl_shared.config import PLUGIN, RunConfig, nested
 from marlctl_shared.envs import env_spec
@@ -78,9 +78,7 @@ def _layered(chosen: Overrides) -> RunConfig:
     algo, preset = ((DEFAULTS | chosen)[key] for key in ("algo", "preset"))
     if preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
-    arguments = {
-        key.removeprefix(f"{ARGUMENTS}."): x for key, x in chosen.items() if key.startswith(f"{ARGUMENTS}.")
-    }
+    arguments = arguments_in(chosen)
     own = [key for key in chosen if key.startswith(PLUGIN)]
     if own and ":" not in algo:
         key = min(own)
@@ -110,8 +108,10 @@ def _with_bounded_replay(config: RunConfig) -> RunConfig:
     if needed_bytes(config) <= _LARGE_REPLAY_BYTES:
         return config
     spec = env_spec(config.env)
-    spare = config.pool_rows(spec.episode_limit) - config.replay.most_rows(spec.episode_limit)
-    return amend(config, {"replay.steps": max(_BOUNDED_REPLAY_BYTES // row_bytes(config, spec) - spare, 1)})
+    spare = config.collection.spare_episodes * (spec.episode_limit + 1)
+    return amend(
+        config, {"replay.steps": max(_BOUNDED_REPLAY_BYTES // indexed_row_bytes(config, spec) - spare, 1)}
+    )
 
 
 def _validate(flat: Overrides) -> RunConfig:

@@ -7,6 +7,7 @@ from marlctl.catalog import Overrides
 from marlctl_shared.config import ACTOR_CRITICS, TRANSFORMERS, EnvSettings, RunConfig
 from marlctl_shared.envs import ENGINE_NAMES, env_spec, make_team_env, pettingzoo_source
 from marlctl_shared.envs.battle import maps
+from marlctl_shared.envs.battle.battle_file import read_battle_file
 from marlctl_shared.envs.drones.missions import MISSIONS, parse_mission
 from marlctl_shared.envs.mujoco.scenarios import SCENARIOS, parse_scenario
 from marlctl_shared.errors import InputError, unknown_name
@@ -26,7 +27,7 @@ def identify(chosen: Overrides) -> Overrides:
     kind = family.lower()
     found: Overrides
     if name.lower().endswith((".yaml", ".yml")):
-        battle = chosen.get("env.battle") or maps.read_battle_file(Path(name).expanduser())
+        battle = chosen.get("env.battle") or read_battle_file(Path(name).expanduser())
         engines, found = ["embedded"], {"env.task": Path(name).name, "env.battle": battle}
     elif not colon:
         name = MAPS_BY_LOWER_CASE.get(name.lower()) or name

@@ -14,6 +14,7 @@ from scipy import stats
 
 from marlctl import tasks
 from marlctl.intervals import estimate
+from marlctl.numerals import plural
 from marlctl.playing.playback import greedy_lane
 from marlctl.playing.trained import Trained
 from marlctl_learner.policy_file import check_interface
@@ -82,7 +83,7 @@ def interval(name: str, values: np.ndarray) -> list[float] | None:
 
 
 def as_text(result: dict[str, Any]) -> str:
-    episodes = f"{result['episodes']:,} greedy episode{'s' * (result['episodes'] > 1)}"
+    episodes = plural(result["episodes"], "greedy episode")
     lines = [
         f"{result['algo']} on {result['task']} | engine: {' | '.join(result['conditions'])}",
         f"The policy after {result['env_steps']:,} steps, in {episodes} with seed {result['seed']}:",

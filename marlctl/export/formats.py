@@ -10,7 +10,7 @@ import torch
 from torch.export import ExportedProgram
 
 from marlctl.export.standalone import BATCH, INPUTS, OUTPUTS
-from marlctl_learner.extras import require_extra
+from marlctl_shared.extras import require_extra
 
 Runner = Callable[..., Sequence[np.ndarray]]
 """From the arrays of `INPUTS` to those of `OUTPUTS`."""

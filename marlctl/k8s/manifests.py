@@ -12,7 +12,7 @@ from marlctl_shared.applicable import used_settings
 from marlctl_shared.config import RunConfig, nested
 from marlctl_shared.envs import conditions
 from marlctl_shared.protocol import Role
-from marlctl_shared.run_folder import as_comment, as_yaml
+from marlctl_shared.yaml_files import as_comment, as_yaml
 
 _CRASHES_OF_A_POD, _CRASHES_OF_A_POOL = 20, 200
 """A Job counts them over the whole run."""

@@ -3,15 +3,11 @@
 import math
 from typing import NamedTuple
 
-from marlctl_replay.budget import check_budget, row_bytes
+from marlctl_replay.budget import experience_bytes
 from marlctl_shared.config import RunConfig
-from marlctl_shared.envs import env_spec
-from marlctl_shared.experience import mirror_bytes
 from marlctl_shared.protocol import STOP_SECONDS, Role
 
 _GIB = 1 << 30
-_BATCH_COPIES = 4
-"""Prefetched, on the wire, and widened for the networks."""
 _SNAPSHOTS = 2
 """The committed one, and the one being written."""
 _SLOW_DISK_BYTES_PER_SECOND = 50e6
@@ -36,18 +32,6 @@ def size_run(config: RunConfig) -> Sizes:
         volume_gib={Role.REPLAY: 1 + _gib(_SNAPSHOTS * held), Role.LEARNER: 2},
         grace_seconds=math.ceil(2 * STOP_SECONDS + held / _SLOW_DISK_BYTES_PER_SECOND),
     )
-
-
-def experience_bytes(config: RunConfig) -> tuple[int, int]:
-    """What replay holds, and what the learner's copies take."""
-    needed = check_budget(config, on_this_machine=False)
-    if not config.replays:
-        return needed, needed
-    spec = env_spec(config.env)
-    episode = row_bytes(config, spec) * (spec.episode_limit + 1)
-    staged = episode * config.collection.episodes_per_round * (config.collection.lag + 1)
-    batch = episode * config.replay.batch_episodes
-    return needed + staged + batch, batch * _BATCH_COPIES + mirror_bytes(config, spec)
 
 
 def _gib(size: int) -> int:

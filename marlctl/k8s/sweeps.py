@@ -6,7 +6,7 @@ from marlctl.k8s import manifests
 from marlctl.k8s.destination import Destination, run_name
 from marlctl.sameness import fingerprint, identity
 from marlctl.sweep.cell import Cell, runs_of
-from marlctl_shared.run_folder import as_comment
+from marlctl_shared.yaml_files import as_comment
 
 
 def render(cells: list[Cell], sweep: Destination, actors: int, with_pod_monitor: bool) -> str:

@@ -15,7 +15,7 @@ from marlctl.playing.trained import Trained, open_trained
 from marlctl_shared.envs import make_team_env, pettingzoo_source
 from marlctl_shared.envs.base import blank_time_step
 from marlctl_shared.envs.pettingzoo.actions import action_converters
-from marlctl_shared.envs.pettingzoo.observations import MASK, Observations
+from marlctl_shared.envs.pettingzoo.observations import Observations, find_mask
 from marlctl_shared.errors import InputError
 
 ByAgent = Mapping[Any, Any]
@@ -69,8 +69,9 @@ class TeamPolicy:
                 raise InputError(f"the policy's agents are {self.agents}, and {agent!r} is not among them")
             self._readers[row].write(observation, seen.obs[0, row], spec.obs_image)
             size = self._converters[row].size
-            mask = None if spec.continuous else _mask(agent, size, observation, (infos or {}).get(agent))
-            seen.action_mask[0, row, :size] = True if mask is None else mask
+            mask = None if spec.continuous else find_mask(agent, size, observation, (infos or {}).get(agent))
+            # Some environments mask everything for an agent that has left.
+            seen.action_mask[0, row, :size] = mask if mask is not None and mask.any() else True
         if not np.isfinite(seen.obs).all():
             raise InputError("an observation holds NaN or infinity")
         actions = self._act(seen.obs, seen.action_mask, self._memory)["actions"][0]
@@ -78,13 +79,3 @@ class TeamPolicy:
 
     def __repr__(self) -> str:
         return f"<{self.config.algo} policy for {self.config.env.task}, after {self.env_steps:,} steps>"
-
-
-def _mask(agent: Hashable, choices: int, *holders: Any) -> np.ndarray | None:
-    for holder in holders:
-        if isinstance(holder, Mapping) and MASK in holder:
-            mask = np.asarray(holder[MASK])
-            if mask.shape != (choices,):
-                raise InputError(f"the action mask of {agent} has shape {mask.shape}, for {choices} actions")
-            return mask if mask.any() else None  # some environments mask everything for an agent that left
-    return None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from marlctl import settings, tasks
 from marlctl.catalog import Overrides
-from marlctl.overrides import ARGUMENTS, parse_assignment
+from marlctl.overrides import ARGUMENTS, arguments_in, parse_assignment
 from marlctl_learner.kept import read_kept
 from marlctl_shared.applicable import unused_settings
 from marlctl_shared.config import EnvSettings, RunConfig
@@ -41,11 +41,7 @@ def _changed(trained: RunConfig, changes: Overrides) -> RunConfig:
         if not key.startswith("env."):
             raise InputError(f"{key} cannot change how a trained policy plays: only env settings can")
     config = _on_task(trained, changes)
-    arguments = {
-        key.removeprefix(f"{ARGUMENTS}."): value
-        for key, value in changes.items()
-        if key.startswith(f"{ARGUMENTS}.")
-    }
+    arguments = arguments_in(changes)
     chosen = {
         key: value
         for key, value in changes.items()

@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from marlctl.catalog import Overrides
+from marlctl.numerals import count
 from marlctl.overrides import DEFAULTS
 from marlctl.plugins import SOURCE
-from marlctl.report.text import count, printable
+from marlctl.report.text import printable
 from marlctl.sameness import deciding_settings, fingerprint
 from marlctl.settings import own_choices
 from marlctl_shared.applicable import used_settings

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import to_json
 
+from marlctl.numerals import count, plural
 from marlctl.report.grouping import Comparison, Group, grouped
-from marlctl.report.text import count, distinct, plural
+from marlctl.report.text import distinct
 
 
 class _Block(NamedTuple):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from marlctl.report import labels, tables, text
+from marlctl.numerals import count, plural
+from marlctl.report import labels, tables
 from marlctl.report.figures import Drawing
 from marlctl.report.grouping import Report
 
@@ -20,8 +21,8 @@ def render_page(report: Report, figures: Sequence[Drawing], downloads: Sequence[
     )
     environment.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
-        "steps": text.count,
-        "plural": text.plural,
+        "steps": count,
+        "plural": plural,
         "choices": lambda config: labels.spelt({"preset": config.preset} | labels.chosen_settings(config)),
     }
     return environment.get_template("page.html").render(

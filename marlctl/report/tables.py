@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from marlctl.numerals import count
 from marlctl.report.estimates import ENOUGH_SEEDS, FINAL_PERCENT, final_window
 from marlctl.report.grouping import Comparison, Group, Report, grouped
-from marlctl.report.text import count, latex, markdown, printable, spreadsheet
+from marlctl.report.text import latex, markdown, printable, spreadsheet
 
 FINAL = (
     f"A seed's final score is the mean of its greedy evaluations in the last {FINAL_PERCENT}% of the steps "

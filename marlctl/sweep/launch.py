@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from marlctl import settings
+from marlctl.numerals import plural
 from marlctl.process import StopSignal
 from marlctl.sweep.cell import Cell
 from marlctl.sweep.folders import PlacedRun, place
@@ -58,7 +59,7 @@ def _placed(cells: list[Cell], sweep_dir: Path) -> list[PlacedRun]:
     for paths, remark in [(others, "that this sweep does not list"), (longer, "already past its steps")]:
         if paths:
             print(
-                f"note: {sweep_dir} has {_count(len(paths))} {remark}, such as {paths[0]}. "
+                f"note: {sweep_dir} has {plural(len(paths), 'run')} {remark}, such as {paths[0]}. "
                 "A report includes those too.",
                 file=sys.stderr,
             )
@@ -87,7 +88,7 @@ def _check_unfinished(runs: list[PlacedRun], actors: int | None) -> dict[PlacedR
 
 def _headline(runs: list[PlacedRun], unfinished: int, sweep_dir: Path) -> str:
     engines = ", ".join(dict.fromkeys(ENGINE_NAMES[run.config.env.engine] for run in runs))
-    return f"{_count(len(runs))}, {unfinished:,} to do | engine: {engines} | sweep folder: {sweep_dir}"
+    return f"{plural(len(runs), 'run')}, {unfinished:,} to do | engine: {engines} | sweep folder: {sweep_dir}"
 
 
 def _report(pool: Pool, total: int, left: int, sweep_dir: Path, tell: Callable[[str], None]) -> None:
@@ -95,10 +96,6 @@ def _report(pool: Pool, total: int, left: int, sweep_dir: Path, tell: Callable[[
         print(f"error: {run.folder.path} failed: {cause}", file=sys.stderr)
     failures = f", and {len(pool.failed):,} failed" if pool.failed else ""
     advice = " The same command carries on." if left else ""
-    tell(f"{total - left:,} of {_count(total)} finished{failures}.{advice}")
+    tell(f"{total - left:,} of {plural(total, 'run')} finished{failures}.{advice}")
     if left < total:
         tell(f"Compare them with: {shlex.join(['marlctl', 'report', str(sweep_dir)])}")
-
-
-def _count(runs: int) -> str:
-    return f"{runs:,} run{'s' * (runs != 1)}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import psutil
 
-from marlctl.k8s.sizing import experience_bytes
+from marlctl_replay.budget import experience_bytes
 from marlctl_shared.config import RunConfig
 from marlctl_shared.machine import machine_cores, machine_memory
 

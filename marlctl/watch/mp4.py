@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from marlctl_learner.extras import require_extra
 from marlctl_shared.errors import RunError
+from marlctl_shared.extras import require_extra
 
 _ENCODING = "-c:v libx264 -preset veryfast -crf 20 -pix_fmt yuv420p -movflags +faststart -f mp4"
 

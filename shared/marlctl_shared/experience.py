@@ -48,13 +48,16 @@ def row_layout(config: RunConfig, spec: EnvSpec) -> RowLayout:
     return layout
 
 
+def row_bytes(layout: RowLayout) -> int:
+    return sum(kind.itemsize for kind in layout.values())
+
+
 def mirror_bytes(config: RunConfig, spec: EnvSpec, room: int | None = None) -> int:
     """The most that the learner's copy of the replay can take, or 0 if it keeps none. `room` is a GPU's."""
     if room is None:  # then both copies count toward the budget
         budget = config.replay.max_bytes
         room = min(_MOST_MIRRORED_ON_A_CPU, budget // 2) if budget else _MOST_MIRRORED_ON_A_CPU
-    row_bytes = sum(kind.itemsize for kind in row_layout(config, spec).values())
-    size = config.pool_rows(spec.episode_limit) * row_bytes
+    size = config.pool_rows(spec.episode_limit) * row_bytes(row_layout(config, spec))
     # A user's own algorithm is promised plain batches.
     return size if config.replays and not config.extends and size <= room else 0
 
@@ -93,7 +96,7 @@ class Packing:
     """The time-major order of a batch: all rows of time 0, then the fewer rows of time 1, and so on.
 
     Filler rows bring the total to one of a few sizes, since torch builds a kernel for each new shape of a
-    convolution or a bf16 product. They repeat the first row, and no loss reads them.
+    convolution. They repeat the first row, and no loss reads them.
     """
 
     steps: np.ndarray  # [episode], descending

@@ -1,7 +1,6 @@
 """The run folder: where each file is, and the small files that several processes read."""
 
 import os
-import re
 from contextlib import AbstractContextManager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +14,7 @@ from marlctl_shared.applicable import used_settings
 from marlctl_shared.config import RunConfig, nested
 from marlctl_shared.errors import InputError
 from marlctl_shared.files import exclusive, read_json, replacing, write_json
+from marlctl_shared.yaml_files import as_yaml
 
 FORMAT_VERSION = 1
 LAUNCHER = "launcher"
@@ -23,26 +23,6 @@ PROVENANCE_KEYS = ("format_version", "versions")
 """What `config.yaml` holds besides settings."""
 FOLDER_LABEL = " | run folder: "
 """What comes before the path, in a launcher's first line."""
-_OPTIONAL_SECTIONS = ("init_from", "tracking")
-"""Older folders lack them, and their defaults change nothing."""
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes any text that `--config` would take for a number or for nothing, such as 1e-3."""
-
-
-_Dumper.add_implicit_resolver(
-    "!other", re.compile(r"(?i)[-+.\d_e]+$|[-+]?(nan|inf|infinity)$|(none|null|true|false|yes|no)$"), None
-)
-
-
-def as_yaml(document: Any) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False)
-
-
-def as_comment(text: str) -> str:
-    """One line of YAML, even if the text holds a user's line breaks."""
-    return "# " + "".join(character if character.isprintable() else " " for character in text) + "\n"
 
 
 def config_text(config: RunConfig) -> str:
@@ -61,8 +41,7 @@ def _config_from(document: Any) -> RunConfig:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ValueError("; ".join(problems)) from error
-    present = {*document, *_OPTIONAL_SECTIONS}
-    if missing := [name for name in nested(used_settings(config)) if name not in present]:
+    if missing := [name for name in nested(used_settings(config)) if name not in document]:
         raise ValueError(f"it lacks {', '.join(missing)}")  # defaults would silently change the run
     return config
 

@@ -6,8 +6,9 @@ import pytest
 
 from battle.staging import position, random_actions, type_names
 from marlctl_shared.envs.base import EnvSpec
+from marlctl_shared.envs.battle.battle_file import read_battle_file
 from marlctl_shared.envs.battle.env import BattleEnv
-from marlctl_shared.envs.battle.maps import load_map, read_battle_file
+from marlctl_shared.envs.battle.maps import load_map
 from marlctl_shared.errors import InputError
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_battle.yaml"

@@ -8,7 +8,7 @@ import yaml
 from marlctl.overrides import parse_assignment, read_file
 from marlctl_shared.config import RunConfig
 from marlctl_shared.errors import InputError
-from marlctl_shared.run_folder import as_comment, as_yaml
+from marlctl_shared.yaml_files import as_comment, as_yaml
 
 VALUES = [3, 1e-5, True, None, "red", "3", "", "no", [1, 2.5], {"size": [2, "x"]}]
 

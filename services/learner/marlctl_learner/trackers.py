@@ -14,8 +14,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from marlctl_learner.extras import require_extra
 from marlctl_shared.config import TrackingSettings
+from marlctl_shared.extras import require_extra
 from marlctl_shared.run_folder import RunFolder
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import numpy as np
 
 from marlctl_shared.config import RunConfig
 from marlctl_shared.envs.base import EnvSpec
-from marlctl_shared.experience import Batch, Episodes, Packing, row_layout
+from marlctl_shared.experience import Batch, Episodes, Packing, row_bytes, row_layout
 from marlctl_shared.wire import Arrays, group, prefixed
 
 INDEX = np.dtype(np.int64)
@@ -27,7 +27,7 @@ class EpisodeStore:
             config.pool_rows(spec.episode_limit),
         )
         self._pool = {name: np.empty(pool_rows, kind) for name, kind in layout.items()}
-        self._row_bytes = sum(kind.itemsize for kind in layout.values())
+        self._row_bytes = row_bytes(layout)
         self._rows = np.zeros((capacity, max_rows), INDEX)
         self._steps = np.zeros(capacity, INDEX)
         self._mass = np.zeros(capacity)  # priority ** alpha

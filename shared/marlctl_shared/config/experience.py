@@ -32,6 +32,11 @@ class CollectionSettings(Settings):
         """Batches sampled ahead of the learner, and so the updates by which priorities trail."""
         return min(self.lag, 1)
 
+    @property
+    def spare_episodes(self) -> int:
+        """What one round can drop from a replay while a pending batch still uses it."""
+        return self.episodes_per_round + 1
+
 
 class RolloutSettings(Settings):
     envs: Annotated[Count, Field(le=4096)] = 40

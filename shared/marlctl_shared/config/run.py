@@ -137,9 +137,7 @@ class RunConfig(Settings):
         return split_teams(self.collection.episodes_per_round, self.collection.episodes_per_ticket)
 
     def pool_rows(self, episode_limit: int) -> int:
-        """What a replay can hold, and what one round can drop while a pending batch still uses it."""
-        dropped = (self.collection.episodes_per_round + 1) * (episode_limit + 1)
-        return self.replay.most_rows(episode_limit) + dropped
+        return self.replay.most_rows(episode_limit) + self.collection.spare_episodes * (episode_limit + 1)
 
     @property
     def sequence_steps(self) -> int:

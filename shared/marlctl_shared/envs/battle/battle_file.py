@@ -7,6 +7,7 @@ import yaml
 
 from marlctl_shared.envs.battle.definition import parse_definition
 from marlctl_shared.errors import InputError
+from marlctl_shared.yaml_files import users_yaml
 
 MAX_FILE_BYTES = 50_000
 
@@ -31,18 +32,8 @@ class _Loader(yaml.BaseLoader):
 
 def read_battle_file(path: Path) -> dict[str, Any]:
     """The file's definition, checked and with its defaults filled in, in the types that JSON has."""
-    try:
-        with path.open("rb") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise InputError(f"a battle file may hold {MAX_FILE_BYTES:,} bytes at most")
+    with users_yaml(path, "battle", MAX_FILE_BYTES) as text:
         fields = yaml.load(text, _Loader)
         if not fields:
             raise InputError("the file is empty; a battle needs allies and enemies")
         return parse_definition(fields).model_dump(mode="json", exclude_none=True)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
-    except (yaml.YAMLError, InputError) as error:
-        raise InputError(f"{path}: {error}".replace('in "<byte string>", ', "at ")) from None

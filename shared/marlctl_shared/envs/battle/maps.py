@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from marlctl_shared.envs.base import EnvSpec
-from marlctl_shared.envs.battle.battle_file import read_battle_file as read_battle_file
 from marlctl_shared.envs.battle.data_files import read_data
 from marlctl_shared.envs.battle.definition import EnemyOrder, Group, Point, parse_definition
 from marlctl_shared.envs.battle.terrain import terrain_rows

@@ -16,6 +16,7 @@ from gymnasium import spaces
 
 from marlctl_shared.envs.pettingzoo.source import Source
 from marlctl_shared.errors import InputError, unknown_name
+from marlctl_shared.extras import install_advice, missing_extra
 from marlctl_shared.users_code import find, import_module, users_code
 
 _PACKAGE = "gym_pybullet_drones"
@@ -126,16 +127,13 @@ def _without_chatter() -> Iterator[None]:
 
 def _base_class() -> type:
     if not find_spec(_PACKAGE):
-        raise InputError(
-            "aviaries need gym-pybullet-drones 2.x, from the aviary extra: pip install '.[aviary]'. "
-            "drones:flock-N and drones:leader-follower-N do without it."
-        )
+        raise missing_extra("aviary", "an aviary, unlike drones:flock-N and drones:leader-follower-N,")
     try:
         return importlib.import_module(f"{_PACKAGE}.envs.BaseRLAviary").BaseRLAviary
     except ImportError as error:
         raise InputError(
             f"gym-pybullet-drones cannot be imported ({error}). The aviary extra brings version 2.x and the "
-            "older setuptools that it needs: pip install '.[aviary]'"
+            f"older setuptools that it needs. {install_advice('aviary')}"
         ) from error
 
 

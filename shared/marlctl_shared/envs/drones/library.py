@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from marlctl_shared.errors import InputError
+from marlctl_shared.extras import missing_extra
 
 _STDERR = 2
 
@@ -29,6 +29,6 @@ try:
     with _stderr_discarded():
         import pybullet
 except ModuleNotFoundError as error:
-    raise InputError(f"the drones need the drones extra: pip install '.[drones]' ({error})") from error
+    raise missing_extra("drones", f"a drone task ({error})") from error
 
 __all__ = ["pybullet"]

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 
-from marlctl_shared.errors import InputError
+from marlctl_shared.extras import missing_extra
 
 try:
     with redirect_stderr(io.StringIO()):  # gymnasium-robotics prints a notice about its other tasks.
@@ -12,9 +12,8 @@ try:
         import mujoco
         from gymnasium_robotics.envs import multiagent_mujoco as mamujoco
 except ModuleNotFoundError as error:
-    raise InputError(
-        f"the robots need the mujoco extra. In marlctl's source folder: pip install '.[mujoco]' ({error})"
-    ) from error
+    raise missing_extra("mujoco", f"a robot ({error})") from error
+
 
 __all__ = ["caught_warnings", "gymnasium", "mamujoco", "mujoco"]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from marlctl_shared.envs.base import EnvSpec, TimeStep, blank_time_step
 from marlctl_shared.envs.pettingzoo.actions import Control, action_converters
-from marlctl_shared.envs.pettingzoo.observations import MASK, Observations, state_reader
+from marlctl_shared.envs.pettingzoo.observations import Observations, find_mask, state_reader
 from marlctl_shared.envs.pettingzoo.source import Source
 from marlctl_shared.errors import InputError, NotFinite
 from marlctl_shared.users_code import users_code
@@ -139,8 +139,8 @@ class ParallelAdapter:
                 raise InputError(f"there is no observation for {agent} at step {self._steps}")
             readers[row].write(observation, view.obs[row], spec.obs_image)
             view.alive[row], view.action_mask[row] = True, self._exists[row]
-            if not spec.continuous and (mask := _find_mask(observation, infos.get(agent))) is not None:
-                self._restrict(agent, row, np.asarray(mask))
+            if not spec.continuous:
+                self._restrict(agent, row, observation, infos.get(agent))
         if not spec.obs_image and not np.isfinite(view.obs).all():
             raise self._not_finite(readers[np.isfinite(view.obs).all(axis=1).argmin()].what)
         if self.state:
@@ -151,10 +151,10 @@ class ParallelAdapter:
             view.state[:] = self.observations.join(view.obs)
         return view
 
-    def _restrict(self, agent: Hashable, row: int, mask: np.ndarray) -> None:
+    def _restrict(self, agent: Hashable, row: int, observation: Any, info: Any) -> None:
         choices = self.converters[row].size
-        if mask.shape != (choices,):
-            raise InputError(f"the action mask of {agent} has shape {mask.shape}, for {choices} actions")
+        if (mask := find_mask(agent, choices, observation, info)) is None:
+            return
         if mask.any():
             self._view.action_mask[row, :choices] = mask
         elif self._present:  # once the episode is over, nobody needs an action
@@ -172,12 +172,6 @@ def _unpack(method: str, result: Any, names: tuple[str, ...]) -> Any:
         if not isinstance(part, dict | Mapping):
             raise InputError(f"the {name} from {method}() must be a dict by agent, not {type(part).__name__}")
     return result
-
-
-def _find_mask(observation: Any, info: Any) -> Any:
-    if isinstance(observation, dict) and MASK in observation:
-        return observation[MASK]
-    return info.get(MASK) if isinstance(info, dict) else None
 
 
 @cache

@@ -76,6 +76,16 @@ class Observations:
         return (rows.reshape(len(rows), -1, self.image[2]).swapaxes(0, 1) if self.image else rows).ravel()
 
 
+def find_mask(agent: Hashable, choices: int, observation: Any, info: Any) -> np.ndarray | None:
+    for holder in (observation, info):
+        if isinstance(holder, dict | Mapping) and holder.get(MASK) is not None:
+            mask = np.asarray(holder[MASK])
+            if mask.shape != (choices,):
+                raise InputError(f"the action mask of {agent} has shape {mask.shape}, for {choices} actions")
+            return mask
+    return None
+
+
 def state_reader(env: Any) -> Reader | None:
     """For an environment that has been reset. None if it offers no state."""
     try:

@@ -5,9 +5,15 @@ from importlib.util import find_spec
 from marlctl_shared.errors import InputError
 
 
+def install_advice(extra: str) -> str:
+    return f"In marlctl's source folder, run: pip install '.[{extra}]'"
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(f"{purpose} needs the {extra} extra. {install_advice(extra)}")
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     for module in modules:
         if not ((found := find_spec(module)) and found.origin):  # a mere folder of that name has no origin
-            raise InputError(
-                f"{purpose} needs the {extra} extra. In marlctl's source folder: pip install '.[{extra}]'"
-            )
+            raise missing_extra(extra, purpose)
