@@ -171,9 +171,9 @@ def list_names() -> None:
 @app.command()
 def doctor() -> None:
     """Check this machine's set-up, StarCraft II included, and say what to do next."""
-    from marlctl.doctor import print_report
+    from marlctl.doctor import print_findings
 
-    raise typer.Exit(print_report())
+    raise typer.Exit(print_findings())
 
 
 @app.command("keys")

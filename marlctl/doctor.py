@@ -39,7 +39,7 @@ class Finding(NamedTuple):
     remedy: str = ""
 
 
-def print_report() -> int:
+def print_findings() -> int:
     """Returns the exit status: 1 if something is broken or half installed, and 0 if it is merely absent."""
     findings = [*_training(), *_starcraft()]
     for finding in findings:

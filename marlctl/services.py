@@ -16,7 +16,7 @@ from marlctl_replay.server import HubServer, InlineClient
 from marlctl_shared import watchdog
 from marlctl_shared.applicable import forbidden_change, used_settings
 from marlctl_shared.errors import InputError, RunError
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import Role
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.transport import Endpoint, HubClient, SocketClient
@@ -110,8 +110,8 @@ def run_inline(folder: RunFolder, stop: threading.Event) -> Generator[None]:
             yield
 
 
-def _export(role: Role, placement: Placement, **details: str) -> Metrics:
-    metrics = Metrics(role)
+def _export(role: Role, placement: Placement, **details: str) -> Exporter:
+    metrics = Exporter(role)
     url = metrics.serve(placement.metrics_host, placement.metrics_port)
     logging.info("starting as %s, with metrics at %s", role, url)
     if placement.run_dir:
@@ -119,14 +119,14 @@ def _export(role: Role, placement: Placement, **details: str) -> Metrics:
     return metrics
 
 
-def _work(role: Role, hub: HubClient, metrics: Metrics) -> Iterator[None]:
+def _work(role: Role, hub: HubClient, metrics: Exporter) -> Iterator[None]:
     from marlctl_actor.actor import Actor
     from marlctl_evaluator.evaluator import Evaluator
 
     return (Actor if role == Role.ACTOR else Evaluator)(hub, metrics).run()
 
 
-def _learn(folder: RunFolder, hub: HubClient, metrics: Metrics, stop: threading.Event) -> Iterator[None]:
+def _learn(folder: RunFolder, hub: HubClient, metrics: Exporter, stop: threading.Event) -> Iterator[None]:
     from marlctl_learner.learner import Learner
 
     return Learner(folder, hub, metrics, stop).run()

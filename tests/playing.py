@@ -12,7 +12,7 @@ from marlctl_replay.feeds import make_feed
 from marlctl_shared.envs import make_team_env
 from marlctl_shared.experience import Batch, Episodes
 from marlctl_shared.lane import Lane
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.wire import group
 from samples import make_config
 
@@ -33,7 +33,7 @@ class Training:
             make_algorithm(self.config, self.env.spec),
             make_feed(self.config, self.env.spec),
         )
-        self._actor = Actor(None, Metrics(Actor.role))
+        self._actor = Actor(None, Exporter(Actor.role))
         self._actor.config, self._actor.env = self.config, self.env
         self._rounds, self.saved = 0, {}
 

@@ -23,7 +23,7 @@ _LEAST_FRAME_MS = 20  # browsers slow down anything shorter
 
 def alone(adapter: ParallelAdapter) -> Singles:
     """A batch whose one team is always this environment."""
-    return Singles(lambda: adapter, adapter.spec, replays=False, most_parked=1)
+    return Singles(lambda: adapter, adapter.spec, repeats_itself=False, most_parked=1)
 
 
 class RenderedScene(Scene):

@@ -17,7 +17,7 @@ from marlctl_shared.protocol import Role
 _SECONDS_BUCKETS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 20, 60)
 
 
-class Metrics:
+class Exporter:
     """Makes metrics named marlctl_ROLE_NAME."""
 
     def __init__(self, role: Role) -> None:

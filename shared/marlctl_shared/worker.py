@@ -16,7 +16,7 @@ from marlctl_shared.envs import make_team_env
 from marlctl_shared.envs.guarded import Guarded
 from marlctl_shared.errors import NotFinite, RunError
 from marlctl_shared.lane import Lane, Moment
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.policies import make_policy
 from marlctl_shared.protocol import LEASE_SECONDS, Ask, Reply, Role, Ticket
 from marlctl_shared.transport import HubClient
@@ -39,7 +39,7 @@ class Worker(ABC):
     role: Role
     config: RunConfig
 
-    def __init__(self, hub: HubClient, metrics: Metrics) -> None:
+    def __init__(self, hub: HubClient, metrics: Exporter) -> None:
         self._hub, self._name = hub, uuid.uuid4().hex
         self._epoch: int | None = None
         self._version: int | None = None

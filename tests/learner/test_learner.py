@@ -22,7 +22,7 @@ from marlctl_replay.hub import Hub
 from marlctl_replay.server import InlineClient
 from marlctl_shared.errors import RunError
 from marlctl_shared.files import read_json
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import Ask, Reply, Role
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.wire import Message, group
@@ -55,11 +55,11 @@ class Run:
         self.folder.write_config(make_config(**TINY | changes))
         self.folder.register(Role.LEARNER)
         self.start_hub()
-        self.learner = Learner(self.folder, self, Metrics(Role.LEARNER), threading.Event()).run()
-        self.actor, self.evaluator = (kind(self, Metrics(kind.role)).run() for kind in (Actor, Evaluator))
+        self.learner = Learner(self.folder, self, Exporter(Role.LEARNER), threading.Event()).run()
+        self.actor, self.evaluator = (kind(self, Exporter(kind.role)).run() for kind in (Actor, Evaluator))
 
     def start_hub(self):
-        self._client = InlineClient(Hub(self.folder, Metrics(Role.REPLAY)))
+        self._client = InlineClient(Hub(self.folder, Exporter(Role.REPLAY)))
 
     def submit(self, request):
         if request.kind not in (Ask.LEASE, Ask.RENEW, Ask.RESULT, Ask.FAIL):

@@ -48,7 +48,7 @@ def greedy_score(algo, updates, continuous=False, pixels=False, recall=False, **
         changes |= {"rollout__envs": 16, "rollout__steps": 6, "ppo__epochs": 3, "ppo__lr": 2e-3}
     if "+" in algo:
         changes |= {"aux__windows": 16, "aux__projector_size": 32}
-    env = Singles(lambda: Cues(spec, recall), spec, replays=True, most_parked=16)
+    env = Singles(lambda: Cues(spec, recall), spec, repeats_itself=True, most_parked=16)
     training = Training(algo, env=env, **changes)
     for _ in range(updates):
         training.update()

@@ -7,7 +7,7 @@ import numpy as np
 from marlctl_learner.schedule import Position, open_evaluations, training_tickets
 from marlctl_replay.hub import Hub
 from marlctl_shared.envs import env_spec
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import Ask, Reply, Role, Ticket
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.wire import Message, prefixed
@@ -39,7 +39,7 @@ class Rig:
         self.publish(np.zeros(0))
 
     def start_hub(self):
-        self.hub = Hub(self._run_folder, Metrics(Role.REPLAY))
+        self.hub = Hub(self._run_folder, Exporter(Role.REPLAY))
 
     def ask(self, kind, arrays=None, **body):
         return self.hub.answer(Message(kind, {"epoch": self.epoch, **body}, arrays or {}))

@@ -16,7 +16,7 @@ from marlctl_replay.server import HubServer
 from marlctl_shared import transport, wire
 from marlctl_shared.errors import InputError, RunError
 from marlctl_shared.keys import create_keys
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import Ask, Reply, Role
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.transport import Endpoint, SocketClient
@@ -31,7 +31,7 @@ SECONDS = 30
 def serving(folder, keys=None, linger=SECONDS):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
-    metrics, stop = Metrics(Role.REPLAY), threading.Event()
+    metrics, stop = Exporter(Role.REPLAY), threading.Event()
     server = HubServer(Hub(RunFolder(folder), metrics), Endpoint(address, keys))
     thread = threading.Thread(target=server.run, args=(stop, linger))
     thread.start()

@@ -105,7 +105,7 @@ def test_a_missing_game_points_to_the_doctor(installed):
 
 
 def test_the_next_game_starts_in_prepare_and_a_failed_launch_leaves_nothing(installed):
-    env, seeds = Singles(launch, SPECS["3m"], replays=False, most_parked=1), np.ones(1, np.uint64)
+    env, seeds = Singles(launch, SPECS["3m"], repeats_itself=False, most_parked=1), np.ones(1, np.uint64)
     env.prepare()
     env.reset(seeds)
     installed.arrange("crash-step")

@@ -14,7 +14,7 @@ BOTH_WAYS_OUT = r".*marlctl doctor.*--engine embedded"
 def report(capsys, monkeypatch):
     def run(protobuf="3.20.3"):
         monkeypatch.setattr(doctor, "_version", {"protobuf": protobuf}.get)
-        return doctor.print_report(), capsys.readouterr().out
+        return doctor.print_findings(), capsys.readouterr().out
 
     return run
 

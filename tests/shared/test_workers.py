@@ -13,7 +13,7 @@ from marlctl_shared import worker
 from marlctl_shared.envs.base import EnvSpec, TimeStep
 from marlctl_shared.errors import RunError
 from marlctl_shared.experience import row_layout
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.policies.q import QPolicy
 from marlctl_shared.protocol import Ask, Reply, Role, Ticket
 from marlctl_shared.wire import Message, group, prefixed
@@ -95,7 +95,7 @@ def lease(ticket=TICKET, favourite=0):
 
 def requests_of(kind, *leases):
     hub = ScriptedHub(*leases)
-    deque(kind(hub, Metrics(kind.role)).run(), maxlen=0)
+    deque(kind(hub, Exporter(kind.role)).run(), maxlen=0)
     return hub.requests
 
 

@@ -38,7 +38,7 @@ class Tally:
         return TimeStep(seen[None], seen, np.ones((1, 3), bool), [True], reward, self.total >= 8, False)
 
 
-def batch(replays=True, most_parked=4, bias=0):
+def batch(repeats_itself=True, most_parked=4, bias=0):
     """The batch, and the environments that it has made so far."""
     made = []
 
@@ -46,7 +46,7 @@ def batch(replays=True, most_parked=4, bias=0):
         made.append(Tally(bias))
         return made[-1]
 
-    return Singles(make, SPEC, replays, most_parked), made
+    return Singles(make, SPEC, repeats_itself, most_parked), made
 
 
 def saved_after(env, steps, seeds=SEEDS):
@@ -68,9 +68,9 @@ def test_a_finished_team_waits_for_its_restart():
     assert (seen.state.ravel().tolist(), seen.terminated.any()) == ([2, 5], False)
 
 
-@pytest.mark.parametrize("replays", [True, False])
-def test_lanes_that_come_back_are_not_played_again(replays):
-    env, made = batch(replays)
+@pytest.mark.parametrize("repeats_itself", [True, False])
+def test_lanes_that_come_back_are_not_played_again(repeats_itself):
+    env, made = batch(repeats_itself)
     first, second = saved_after(env, 2), saved_after(env, 1, SEEDS - 1)
     assert env.load(first).state.ravel().tolist() == [7, 3]
     env.save()
@@ -87,7 +87,7 @@ def test_another_instance_replays_episodes_of_unequal_length(steps):
     assert other.step(ONES).state.ravel().tolist() == [5, 2 + steps]
 
 
-@pytest.mark.parametrize("elsewhere", [{"replays": False}, {"bias": 2}])
+@pytest.mark.parametrize("elsewhere", [{"repeats_itself": False}, {"bias": 2}])
 def test_episodes_that_cannot_be_replayed_show_as_truncated(elsewhere):
     (env, _), (other, _) = batch(), batch(**elsewhere)
     assert other.load(saved_after(env, 2)).truncated.all()

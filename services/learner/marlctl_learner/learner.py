@@ -28,7 +28,7 @@ from marlctl_shared.envs import env_spec
 from marlctl_shared.errors import RunError
 from marlctl_shared.experience import Batch
 from marlctl_shared.files import write_json
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import Ask, Role
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.seeds import Stream, derive_seed
@@ -52,7 +52,7 @@ def weights_sha256(weights: Arrays) -> str:
 class Learner:
     _mirror: Mirror | None
 
-    def __init__(self, folder: RunFolder, hub: HubClient, metrics: Metrics, stop: threading.Event) -> None:
+    def __init__(self, folder: RunFolder, hub: HubClient, metrics: Exporter, stop: threading.Event) -> None:
         self._folder, self._config, self._stop = folder, folder.read_config(), stop
         self._checkpoints = Checkpoints(folder.checkpoints)
         self._monitor = Monitor(folder.progress, self._config, metrics)

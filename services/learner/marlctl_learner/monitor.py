@@ -8,7 +8,7 @@ from typing import NamedTuple
 from marlctl_learner.schedule import Position
 from marlctl_shared.config import RunConfig
 from marlctl_shared.files import write_json
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import Role
 
 _REPORT_SECONDS = 0.5
@@ -24,7 +24,7 @@ class _Reading(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, progress_path: Path, config: RunConfig, metrics: Metrics) -> None:
+    def __init__(self, progress_path: Path, config: RunConfig, metrics: Exporter) -> None:
         self._path = progress_path
         self._window: deque[_Reading] = deque(maxlen=_WINDOW_REPORTS)
         self._waited: dict[str, float] = dict.fromkeys((Role.ACTOR, Role.REPLAY, Role.EVALUATOR), 0.0)

@@ -14,7 +14,7 @@ from marlctl_replay.snapshots import Snapshots
 from marlctl_shared.config import RunConfig
 from marlctl_shared.errors import InputError, RunError
 from marlctl_shared.files import write_json
-from marlctl_shared.metrics import Metrics
+from marlctl_shared.metrics import Exporter
 from marlctl_shared.protocol import SUPERSEDED, Ask, Reply, Role, Ticket
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.wire import Message, group, prefixed
@@ -32,7 +32,7 @@ def _wait(on: Role) -> Message:
 
 
 class Hub:
-    def __init__(self, folder: RunFolder, metrics: Metrics) -> None:
+    def __init__(self, folder: RunFolder, metrics: Exporter) -> None:
         self._snapshots, self._end_mark = Snapshots(folder.checkpoints), folder.end_marks[Role.REPLAY]
         self._pipeline: Pipeline | None = None
         self._epoch, self._quiet_until, self.learner_heard_at = 0, 0.0, 0.0
@@ -80,8 +80,8 @@ class Hub:
         if len(pipeline.batches) == before:
             return False
         self._sampling.observe(time.monotonic() - started)
-        self._episodes.set(len(pipeline.store))
-        self._bytes.set(pipeline.store.stored_bytes)
+        self._episodes.set(len(pipeline.feed))
+        self._bytes.set(pipeline.feed.stored_bytes)
         for role in (Role.ACTOR, Role.EVALUATOR):
             self._open.labels(role).set(len(pipeline.board.open_tickets(role)))
         return True
@@ -147,12 +147,12 @@ class Hub:
             case Ask.BATCH:
                 if batch := pipeline.batches.get(body["round"]):
                     was_late = body["round"] == self._late_round
-                    arrays = pipeline.store.deliver(batch, bool(body.get("mirrored")))
+                    arrays = pipeline.feed.deliver(batch, bool(body.get("mirrored")))
                     return Message(Reply.OK, {"on": Role.ACTOR if was_late else Role.REPLAY}, arrays)
                 self._late_round = body["round"]
                 return _wait(Role.ACTOR)
-            case Ask.ROWS if isinstance(pipeline.store, ReplayFeed):
-                return Message(Reply.OK, arrays=pipeline.store.part_of_pool(int(body["start"])))
+            case Ask.ROWS if isinstance(pipeline.feed, ReplayFeed):
+                return Message(Reply.OK, arrays=pipeline.feed.part_of_pool(int(body["start"])))
             case Ask.SCORES:
                 pipeline.board.retire(Role.EVALUATOR, before=body["step"])
                 results = pipeline.board.results(Role.EVALUATOR, body["step"])

@@ -21,7 +21,7 @@ class Pipeline:
         spec = env_spec(config.env)
         self.config = config
         self.board = TicketBoard()
-        self.store = make_feed(config, spec)
+        self.feed = make_feed(config, spec)
         self._layout, self._spec = row_layout(config, spec), spec
         self.version = -1  # the newest that the learner has published
         self.batches: dict[int, Arrays] = {}  # sampled, and not yet learned from
@@ -80,7 +80,7 @@ class Pipeline:
                 if update not in self._priorities:
                     return
                 priorities = self._priorities.pop(update)
-                self.store.set_priorities(priorities["numbers"], priorities["values"])
+                self.feed.set_priorities(priorities["numbers"], priorities["values"])
             self.batches[self._next_round] = self._next_batch(results)
             self._next_round += 1
             self.board.retire(Role.ACTOR, before=self._next_round)
@@ -91,7 +91,7 @@ class Pipeline:
         self._env_steps += steps
         news = {"steps": np.array(steps), "ended": np.concatenate([result["ended"] for result in results])}
         rng = np.random.default_rng(derive_seed(self.config.seed, Stream.SAMPLING, self._next_round))
-        return prefixed("round", news) | self.store.next_batch(round_, self._env_steps, rng)
+        return prefixed("round", news) | self.feed.next_batch(round_, self._env_steps, rng)
 
     def state(self) -> Arrays:
         state = {
@@ -99,7 +99,7 @@ class Pipeline:
             "next_round": np.array(self._next_round),
             "env_steps": np.array(self._env_steps),
             **prefixed("board", self.board.state()),
-            **prefixed("store", self.store.state()),
+            **prefixed("store", self.feed.state()),
         }
         for name, by_round in (("batches", self.batches), ("priorities", self._priorities)):
             for index, arrays in by_round.items():
@@ -110,7 +110,7 @@ class Pipeline:
         self.version, self._next_round = int(state["version"]), int(state["next_round"])
         self._env_steps = int(state["env_steps"])
         self.board.load_state(group("board", state))
-        self.store.load_state(group("store", state))
+        self.feed.load_state(group("store", state))
         for name, by_round in (("batches", self.batches), ("priorities", self._priorities)):
             for index in {int(key.partition("/")[0]) for key in group(name, state)}:
                 by_round[index] = group(f"{name}/{index}", state)

@@ -83,7 +83,7 @@ def _make_games(settings: EnvSettings, most_teams: int) -> TeamEnv:
         return Game(settings.task, settings.reward, spec, secrets.randbits(31), settings.timeout_seconds)
 
     spec = env_spec(settings)
-    return Singles(launch, spec, replays=False, most_parked=most_teams)
+    return Singles(launch, spec, repeats_itself=False, most_parked=most_teams)
 
 
 def _make_robots(settings: EnvSettings, evaluation: bool) -> TeamEnv:
@@ -105,4 +105,4 @@ def _make_parallel_envs(settings: EnvSettings, most_teams: int) -> TeamEnv:
     source = pettingzoo_source(settings)
     sample = ParallelAdapter(source)
     sample.close()
-    return Singles(lambda: ParallelAdapter(source), sample.spec, replays=True, most_parked=most_teams)
+    return Singles(lambda: ParallelAdapter(source), sample.spec, repeats_itself=True, most_parked=most_teams)

@@ -50,9 +50,11 @@ class Singles:
     environment does not repeat itself, lost.
     """
 
-    def __init__(self, make: Callable[[], SingleEnv], spec: EnvSpec, replays: bool, most_parked: int) -> None:
+    def __init__(
+        self, make: Callable[[], SingleEnv], spec: EnvSpec, repeats_itself: bool, most_parked: int
+    ) -> None:
         self.spec = spec
-        self._make, self._replays, self._most_parked = make, replays, most_parked
+        self._make, self._repeats_itself, self._most_parked = make, repeats_itself, most_parked
         self._playing: dict[int, _Episode] = {}
         self._parked: dict[tuple[int, ...], _Episode] = {}  # oldest first
         self._idle: list[SingleEnv] = []
@@ -104,7 +106,7 @@ class Singles:
         }
         histories = np.split(saved["actions"], saved["places"][:-1, 1].cumsum())
         for team, (place, history) in enumerate(zip(places, histories, strict=True)):
-            if team not in self._playing and self._replays:
+            if team not in self._playing and self._repeats_itself:
                 self._replay(team, place[0], history)
             if team in self._playing and self._playing[team].place == place:
                 self._show(team)

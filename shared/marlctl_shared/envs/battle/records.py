@@ -29,7 +29,7 @@ IDLE, MOVING, ENGAGED = range(3)
 ONGOING, WON, LOST, DRAWN, TIMED_OUT = range(5)
 PIT, LOW, RAMP, HIGH = range(4)
 ENEMY_ORDERS = {"attack_move": 0, "hunt": 1, "nearest": 2, "hold": 3}
-ATTACK_MOVE, HUNT, NEAREST, HOLD = ENEMY_ORDERS.values()
+ATTACK_MOVE, HUNT, NEAREST, _ = ENEMY_ORDERS.values()
 
 # The first four are in the order of SMAC's move actions.
 DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])

@@ -13,7 +13,7 @@ _MOST_CHOICES = np.iinfo(np.int16).max  # as experience stores them
 _WIDEST_RANGE = 1e30  # some environments write "no bound" as float32's largest number
 
 
-class Choice:
+class DiscreteActions:
     def __init__(self, space: spaces.Discrete) -> None:
         self.size, self.start = int(space.n), int(space.start)
 
@@ -21,7 +21,7 @@ class Choice:
         return int(action) + self.start
 
 
-class Control:
+class BoxActions:
     """Stretches [-1, 1] to a Box's bounds. A dimension without two bounds is not scaled."""
 
     def __init__(self, space: spaces.Box) -> None:
@@ -38,24 +38,24 @@ class Control:
         return values.astype(self._space.dtype).reshape(self._space.shape)
 
 
-def action_converters(agent_spaces: Mapping[Hashable, Any]) -> list[Choice | Control]:
+def action_converters(agent_spaces: Mapping[Hashable, Any]) -> list[DiscreteActions | BoxActions]:
     converters = {agent: _converter(agent, space) for agent, space in agent_spaces.items()}
     example = {type(converter): agent for agent, converter in converters.items()}
     if len(example) > 1:
         raise InputError(
-            f"the actions of {example[Choice]} are discrete and those of {example[Control]} are continuous. "
-            "A team's must be all Discrete or all Box."
+            f"the actions of {example[DiscreteActions]} are discrete and those of {example[BoxActions]} are "
+            "continuous. A team's must be all Discrete or all Box."
         )
     return list(converters.values())
 
 
-def _converter(agent: Hashable, space: Any) -> Choice | Control:
+def _converter(agent: Hashable, space: Any) -> DiscreteActions | BoxActions:
     if isinstance(space, spaces.Discrete):
         if space.n > _MOST_CHOICES:
             raise InputError(f"{agent} has {space.n:,} actions, and the limit is {_MOST_CHOICES:,}")
-        return Choice(space)
+        return DiscreteActions(space)
     if isinstance(space, spaces.Box) and math.prod(space.shape):
-        return Control(space)
+        return BoxActions(space)
     advice = ""
     if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
         advice = ". Number the combinations in one Discrete, and decode them with numpy.unravel_index."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from marlctl_shared.envs.base import EnvSpec, TimeStep, blank_time_step
-from marlctl_shared.envs.pettingzoo.actions import Control, action_converters
+from marlctl_shared.envs.pettingzoo.actions import BoxActions, action_converters
 from marlctl_shared.envs.pettingzoo.observations import Observations, find_mask, state_reader
 from marlctl_shared.envs.pettingzoo.source import Source
 from marlctl_shared.errors import InputError, NotFinite
@@ -94,7 +94,7 @@ class ParallelAdapter:
             state_size=self.state.size if self.state else len(agents) * self.observations.size,
             n_actions=max(converter.size for converter in self.converters),
             episode_limit=self._source.episode_limit,
-            continuous=isinstance(self.converters[0], Control),
+            continuous=isinstance(self.converters[0], BoxActions),
             obs_image=self.observations.image,
             state_image=self.state.image if self.state else self.observations.joined_image,
         )

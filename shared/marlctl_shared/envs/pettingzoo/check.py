@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from marlctl_shared.envs.base import EnvSpec, TimeStep
-from marlctl_shared.envs.pettingzoo.actions import Control
+from marlctl_shared.envs.pettingzoo.actions import BoxActions
 from marlctl_shared.envs.pettingzoo.adapter import ParallelAdapter
 from marlctl_shared.envs.pettingzoo.source import Source
 from marlctl_shared.errors import InputError
@@ -130,5 +130,5 @@ def _about_spaces(env: ParallelAdapter) -> Iterator[str]:
                 f"{reader.what} is read as an image, and divided by 255, but it only goes up to {brightest}. "
                 "Scale it to 255, or declare it as float32 to have it read as a vector."
             )
-    if any(isinstance(each, Control) and not each.bounded.all() for each in env.converters):
+    if any(isinstance(each, BoxActions) and not each.bounded.all() for each in env.converters):
         yield "some actions have no finite bounds, so they get the policy's output unscaled."

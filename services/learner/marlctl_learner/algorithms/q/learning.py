@@ -48,13 +48,13 @@ class TeamValue(nn.Module):
         return values.reshape(shape[0], -1)
 
 
-class Loss(NamedTuple):
+class TDLoss(NamedTuple):
     value: torch.Tensor
     priorities: torch.Tensor  # [episode]
     diagnostics: Metrics
 
 
-def td_loss(batch: DeviceBatch, q_total: torch.Tensor, returns: torch.Tensor) -> Loss:
+def td_loss(batch: DeviceBatch, q_total: torch.Tensor, returns: torch.Tensor) -> TDLoss:
     """L = the mean of w ½δ² over all steps, with δ = Q_tot − G. An episode's priority is Σ |δ| / √T."""
     td_error = q_total - returns
     loss = batch.mean(batch.plan.importance[:, None] * 0.5 * td_error.square())
@@ -62,7 +62,9 @@ def td_loss(batch: DeviceBatch, q_total: torch.Tensor, returns: torch.Tensor) ->
         size = td_error.abs()
         priorities = batch.sum_by_episode(size.mean(dim=1)) / batch.plan.valid.sum(dim=0).sqrt()
         reported = {"td_error_abs": size, "q_total_mean": q_total, "target_mean": returns}
-        return Loss(loss, priorities + PRIORITY_FLOOR, {name: batch.mean(x) for name, x in reported.items()})
+        return TDLoss(
+            loss, priorities + PRIORITY_FLOOR, {name: batch.mean(x) for name, x in reported.items()}
+        )
 
 
 class QLearning(EpisodeLearning):
@@ -103,18 +105,18 @@ class QLearning(EpisodeLearning):
     def _graphs(self) -> Graphs:
         return Graphs(self.policy.spec, self.device, self.dtype)
 
-    def _descend(self, loss: Loss) -> tuple[Metrics, torch.Tensor]:
+    def _descend(self, loss: TDLoss) -> tuple[Metrics, torch.Tensor]:
         metrics = {"loss": loss.value.detach(), **loss.diagnostics, **self.trainer.step(loss.value)}
         return metrics, loss.priorities
 
-    def loss(self, batch: DeviceBatch) -> Loss:
+    def loss(self, batch: DeviceBatch) -> TDLoss:
         taken = self.online.unroll(batch)
         q_total = self.online(taken)
         loss = td_loss(batch, q_total, self.targets(batch, taken))
         if (penalty := self.online.mixer.penalty(taken, q_total.squeeze(1))) is None:
             return loss
         term = batch.mean((batch.plan.importance * penalty)[:, None])
-        return Loss(loss.value + term, loss.priorities, loss.diagnostics | {"penalty": term.detach()})
+        return TDLoss(loss.value + term, loss.priorities, loss.diagnostics | {"penalty": term.detach()})
 
     @torch.no_grad()
     def targets(self, batch: DeviceBatch, taken: Choice) -> torch.Tensor:
