@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from marlctl.logs import reported_error
-from marlctl_shared.envs import ENGINE_NAMES
+from marlctl_shared.envs.labels import ENGINE_NAMES
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.scores import SHARES
 from marlctl_shared.waits import WaitNotice

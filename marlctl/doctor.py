@@ -10,8 +10,8 @@ from importlib import metadata
 from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
-from marlctl_shared.envs import ENGINE_NAMES
 from marlctl_shared.envs.battle.maps import MAP_NAMES
+from marlctl_shared.envs.labels import ENGINE_NAMES
 from marlctl_shared.envs.sc2 import installation
 from marlctl_shared.envs.sc2.benchmarks import package_of
 from marlctl_shared.errors import InputError

@@ -12,11 +12,13 @@ from typing import Any
 
 import yaml
 
-from marlctl.catalog import Overrides
 from marlctl_shared.config import PLUGIN, RunConfig
 from marlctl_shared.errors import InputError, unknown_name
 from marlctl_shared.run_folder import PROVENANCE_KEYS
 from marlctl_shared.yaml_files import users_yaml
+
+Overrides = dict[str, Any]
+"""Values by dotted key, as `--set` takes them."""
 
 DEFAULTS = RunConfig().flat()
 ARGUMENTS = "env.arguments"

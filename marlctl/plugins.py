@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from marlctl.catalog import ALGORITHMS, Overrides
+from marlctl.catalog import ALGORITHMS
+from marlctl.overrides import Overrides
 from marlctl_shared.config import PLUGIN, Q_LEARNERS, PluginSettings, RunConfig
 from marlctl_shared.envs import env_spec
 from marlctl_shared.errors import InputError, NoEffect, unknown_name

@@ -18,7 +18,7 @@ from marlctl.supervisor import Supervisor
 from marlctl_learner.trackers import chosen_trackers
 from marlctl_replay.budget import check_budget
 from marlctl_shared.config import RunConfig
-from marlctl_shared.envs import ENGINE_NAMES, conditions
+from marlctl_shared.envs.labels import ENGINE_NAMES, conditions
 from marlctl_shared.errors import InputError, RunError
 from marlctl_shared.run_folder import FOLDER_LABEL, LAUNCHER, RunFolder, config_text
 from marlctl_shared.yaml_files import as_comment

@@ -5,8 +5,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from marlctl.catalog import Overrides
-from marlctl.overrides import ARGUMENTS
+from marlctl.overrides import ARGUMENTS, Overrides
 from marlctl_shared.applicable import used_settings
 from marlctl_shared.config import RunConfig
 

@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from marlctl import plugins, tasks
-from marlctl.catalog import PRESETS, Overrides, implied_settings, proper_algo
-from marlctl.overrides import ARGUMENTS, DEFAULTS, arguments_in, parse_assignment, read_file
+from marlctl.catalog import proper_algo
+from marlctl.overrides import ARGUMENTS, DEFAULTS, Overrides, arguments_in, parse_assignment, read_file
+from marlctl.presets import PRESETS, implied_settings
 from marlctl_learner import trackers
 from marlctl_replay.budget import check_budget, indexed_row_bytes, needed_bytes
 from marlctl_shared.applicable import unused_settings, used_settings

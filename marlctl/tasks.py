@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-from marlctl.catalog import Overrides
+from marlctl.overrides import Overrides
 from marlctl_shared.config import ACTOR_CRITICS, TRANSFORMERS, EnvSettings, RunConfig
-from marlctl_shared.envs import ENGINE_NAMES, env_spec, make_team_env, pettingzoo_source
+from marlctl_shared.envs import env_spec, make_team_env, pettingzoo_source
 from marlctl_shared.envs.battle import maps
 from marlctl_shared.envs.battle.battle_file import read_battle_file
 from marlctl_shared.envs.drones.missions import MISSIONS, parse_mission
+from marlctl_shared.envs.labels import ENGINE_NAMES
 from marlctl_shared.envs.mujoco.scenarios import SCENARIOS, parse_scenario
 from marlctl_shared.errors import InputError, unknown_name
 

@@ -18,8 +18,9 @@ from marlctl.numerals import plural
 from marlctl.playing.playback import greedy_lane
 from marlctl.playing.trained import Trained
 from marlctl_learner.policy_file import check_interface
-from marlctl_shared.envs import conditions, make_team_env
+from marlctl_shared.envs import make_team_env
 from marlctl_shared.envs.base import TeamEnv
+from marlctl_shared.envs.labels import conditions
 from marlctl_shared.envs.sc2.host_process import GameError
 from marlctl_shared.errors import RunError
 from marlctl_shared.scores import SCORES, SHARES, by_key

@@ -9,7 +9,8 @@ from marlctl.export.formats import Runner
 from marlctl.export.standalone import Standalone
 from marlctl.playing.playback import greedy_lane
 from marlctl.playing.trained import Trained
-from marlctl_shared.envs import ENGINE_NAMES, make_team_env
+from marlctl_shared.envs import make_team_env
+from marlctl_shared.envs.labels import ENGINE_NAMES
 from marlctl_shared.errors import RunError
 
 TEAMS, STEPS_EACH = 8, 125

@@ -11,8 +11,9 @@ from torch.export import Dim, ExportedProgram
 
 from marlctl.playing.trained import Trained
 from marlctl_shared.config import EnvSettings
-from marlctl_shared.envs import conditions, pettingzoo_source
+from marlctl_shared.envs import pettingzoo_source
 from marlctl_shared.envs.base import EnvSpec, blank_time_step
+from marlctl_shared.envs.labels import conditions
 from marlctl_shared.run_folder import RunFolder
 
 INPUTS, OUTPUTS = ("obs", "action_mask", "memory"), ("actions", "next_memory")

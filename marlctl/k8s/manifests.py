@@ -10,7 +10,7 @@ from marlctl.k8s.scraping import pod_monitor
 from marlctl.k8s.sizing import Sizes, size_run
 from marlctl_shared.applicable import used_settings
 from marlctl_shared.config import RunConfig, nested
-from marlctl_shared.envs import conditions
+from marlctl_shared.envs.labels import conditions
 from marlctl_shared.protocol import Role
 from marlctl_shared.yaml_files import as_comment, as_yaml
 

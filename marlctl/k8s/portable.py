@@ -1,8 +1,7 @@
 """Settings that mean the same on every node, whatever the machine that renders them has."""
 
 from marlctl import settings
-from marlctl.catalog import Overrides
-from marlctl.overrides import DEFAULTS
+from marlctl.overrides import DEFAULTS, Overrides
 from marlctl.tasks import MAPS_BY_LOWER_CASE
 from marlctl_shared.config import RunConfig
 from marlctl_shared.errors import InputError

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from marlctl import settings, tasks
-from marlctl.catalog import Overrides
-from marlctl.overrides import ARGUMENTS, arguments_in, parse_assignment
+from marlctl.overrides import ARGUMENTS, Overrides, arguments_in, parse_assignment
 from marlctl_learner.kept import read_kept
 from marlctl_shared.applicable import unused_settings
 from marlctl_shared.config import EnvSettings, RunConfig

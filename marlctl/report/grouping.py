@@ -7,16 +7,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from marlctl.catalog import ALGORITHMS, Overrides
+from marlctl.catalog import ALGORITHMS
 from marlctl.intervals import Estimate, estimate
 from marlctl.numerals import count
+from marlctl.overrides import Overrides
 from marlctl.report import labels
 from marlctl.report.estimates import ENOUGH_SEEDS, Curves, align, final_window
 from marlctl.report.reading import LeftOut, Run
 from marlctl.report.text import distinct, printable
 from marlctl.sameness import deciding_settings, fingerprint
 from marlctl_shared.config import EnvSettings, RunConfig
-from marlctl_shared.envs import conditions
+from marlctl_shared.envs.labels import conditions
 from marlctl_shared.errors import InputError
 from marlctl_shared.scores import Score, compared_scores
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from marlctl.catalog import Overrides
 from marlctl.numerals import count
-from marlctl.overrides import DEFAULTS
+from marlctl.overrides import DEFAULTS, Overrides
 from marlctl.plugins import SOURCE
 from marlctl.report.text import printable
 from marlctl.sameness import deciding_settings, fingerprint

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from marlctl.catalog import Overrides
+from marlctl.overrides import Overrides
 from marlctl_shared.config import RunConfig
 
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import yaml
 
-from marlctl.catalog import Overrides
-from marlctl.overrides import DEFAULTS, FLAGS, nodes_by_key, value_of, yaml_file
+from marlctl.overrides import DEFAULTS, FLAGS, Overrides, nodes_by_key, value_of, yaml_file
 from marlctl_shared.errors import InputError, unknown_name
 
 MAX_RUNS = 2000

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from marlctl.catalog import Overrides
+from marlctl.overrides import Overrides
 from marlctl.plugins import SOURCE
 from marlctl.sameness import fingerprint, identity
 from marlctl.sweep.cell import Cell, runs_of

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from marlctl import settings
-from marlctl.catalog import Overrides
-from marlctl.overrides import DEFAULTS
+from marlctl.overrides import DEFAULTS, Overrides
 from marlctl.sameness import fingerprint, identity
 from marlctl.sweep.cell import Cell, describe
 from marlctl.sweep.file import Axis, Grid, read_sweep

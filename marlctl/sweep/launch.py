@@ -14,7 +14,7 @@ from marlctl.sweep.folders import PlacedRun, place
 from marlctl.sweep.packing import Capacity, Needs, needs_of
 from marlctl.sweep.pool import Pool
 from marlctl.sweep.progress import SweepDisplay
-from marlctl_shared.envs import ENGINE_NAMES
+from marlctl_shared.envs.labels import ENGINE_NAMES
 from marlctl_shared.errors import InputError
 from marlctl_shared.files import exclusive
 

@@ -13,7 +13,7 @@ from marlctl.watch.gif import write_gif
 from marlctl.watch.mp4 import write_mp4
 from marlctl.watch.scene import Scene
 from marlctl_shared.config import EnvSettings
-from marlctl_shared.envs import conditions
+from marlctl_shared.envs.labels import conditions
 from marlctl_shared.files import replacing
 from marlctl_shared.lane import Moment
 from marlctl_shared.seeds import Stream, derive_seed

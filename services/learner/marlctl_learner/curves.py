@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from marlctl_shared.config import RunConfig
-from marlctl_shared.envs import conditions
+from marlctl_shared.envs.labels import conditions
 from marlctl_shared.files import replacing
 from marlctl_shared.run_folder import RunFolder
 from marlctl_shared.scores import Score, compared_scores

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from marlctl_shared.config.fields import Count, Distance, ImageSide, Index, Positive, Settings
 
+BATTLE_ENGINES = ("embedded", "sc2")
+
 
 class EnvSettings(Settings):
     task: str = "3m"
@@ -47,7 +49,7 @@ class EnvSettings(Settings):
 
     @property
     def is_battle(self) -> bool:
-        return self.engine in ("embedded", "sc2")
+        return self.engine in BATTLE_ENGINES
 
     @property
     def is_users_own(self) -> bool:

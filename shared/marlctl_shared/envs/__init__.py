@@ -10,34 +10,6 @@ from marlctl_shared.envs.singles import Singles
 if TYPE_CHECKING:
     from marlctl_shared.envs.pettingzoo.source import Source
 
-ENGINE_NAMES = {
-    "embedded": "embedded simulator (not StarCraft II)",
-    "sc2": "StarCraft II game",
-    "mujoco": "MuJoCo simulator",
-    "drones": "pybullet simulator",
-    "pettingzoo": "PettingZoo environment",
-    "aviary": "gym-pybullet-drones aviary",
-}
-
-
-def conditions(settings: EnvSettings) -> list[str]:
-    """The engine, and what else must be said beside any result."""
-    engine = ENGINE_NAMES[settings.engine]
-    if settings.is_battle:
-        return [engine, f"{settings.reward} reward"]
-    if settings.engine == "pettingzoo":
-        return [engine, f"{settings.team_reward} of the agents' rewards"]
-    if settings.engine == "aviary":
-        return [engine, *(f"{name} {value}" for name, value in settings.arguments.items())]
-    if settings.engine == "drones":
-        size = f"{settings.image_width}x{settings.image_height} " * (settings.observation == "camera")
-        axis = ["flocking in y"] * (settings.flock_axis == "y")
-        return [engine, f"{size}{settings.observation} observations", f"{settings.action} actions", *axis]
-    changed = settings.model_dump(
-        include={"disabled_agent", "eval_obsk", "eval_disabled_agent"}, exclude_defaults=True
-    )
-    return [engine, f"obsk {settings.obsk}", *(f"{name} {value}" for name, value in changed.items())]
-
 
 def env_spec(settings: EnvSettings) -> EnvSpec:
     """The task's sizes. For a battle, this spares the cost of building it."""
