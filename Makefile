@@ -3,7 +3,7 @@ EXTRAS ?= dev,mujoco,drones
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install run test test-learning test-chaos test-deploy test-gpu lint bench bench-gpu
+.PHONY: install run test test-learning test-chaos test-deploy test-gpu lint generate results bench bench-gpu
 
 install: $(INSTALLED)
 
@@ -36,6 +36,17 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: $(INSTALLED)
+	$(BIN)/python deploy/generate.py
+	$(BIN)/python docs/scripts/configuration.py
+
+# Each trains what is missing of sweeps/results/STUDY.yaml, and rewrites its part of docs/results.md.
+results: $(patsubst sweeps/results/%.yaml,results-%,$(wildcard sweeps/results/*.yaml))
+
+results-%: $(INSTALLED)
+	$(BIN)/marlctl sweep sweeps/results/$*.yaml --sweep-dir runs/results/$*
+	$(BIN)/python docs/scripts/results.py $*
 
 # To time the peers too: make bench PYMARL2=CHECKOUT MAT=CHECKOUT JAXMARL=CHECKOUT JAX_PYTHON=PYTHON AVIARY=CHECKOUT
 BESIDE_JAXMARL = $(if $(JAXMARL),--jaxmarl '$(JAXMARL)') $(if $(JAX_PYTHON),--jax-python '$(JAX_PYTHON)')

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from typing import NamedTuple
+
+from pydantic.fields import FieldInfo
 from rich.console import Console
 from rich.table import Table
 
@@ -12,12 +15,19 @@ from marlctl_shared.config import RunConfig, Settings
 from marlctl_shared.envs.battle.maps import MAP_NAMES, load_map
 
 
-def setting_rows() -> Iterator[tuple[str, str, str]]:
-    """Each setting's key, default and meaning."""
+class SettingRow(NamedTuple):
+    key: str
+    default: str
+    meaning: str
+    field: FieldInfo
+
+
+def setting_rows() -> Iterator[SettingRow]:
     for key, default in DEFAULTS.items():
         section, _, name = key.rpartition(".")
         owner: type[Settings] = type(RunConfig.model_fields[section].default) if section else RunConfig
-        yield key, "null" if default is None else str(default), owner.model_fields[name].description or ""
+        field = owner.model_fields[name]
+        yield SettingRow(key, "null" if default is None else str(default), field.description or "", field)
 
 
 def print_listing() -> None:
@@ -38,7 +48,7 @@ def print_listing() -> None:
 
     settings = _table("Settings (--set)", "default", "(--dry-run shows what a run would use)")
     for row in setting_rows():
-        settings.add_row(*row)
+        settings.add_row(row.key, row.default, row.meaning)
 
     console = Console(markup=False, highlight=False)
     for table in (algorithms, maps, robots, settings):

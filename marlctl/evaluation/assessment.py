@@ -29,7 +29,7 @@ from marlctl_shared.wire import Arrays
 
 _EPISODES, _OTHER_EPISODES = {"embedded": 1000, "drones": 1}, 100
 """By default. Nothing in the drones' tasks is random."""
-_TEAMS_AT_ONCE = {"embedded": 256, "sc2": 1, "mujoco": 128, "drones": 8, "pettingzoo": 32, "aviary": 4}
+_TEAMS_AT_ONCE = {"embedded": 256, "mujoco": 128, "drones": 8, "pettingzoo": 32, "aviary": 4}
 _GAME_ATTEMPTS = 5
 
 
@@ -63,7 +63,7 @@ def play(trained: Trained, episodes: int, seed: int, on_progress: Callable[[int]
     with closing(make_team_env(settings, evaluation=True)) as env:
         check_interface(policy.spec, env.spec, settings.task, "this run")
         batches = []
-        at_once = _TEAMS_AT_ONCE[settings.engine]
+        at_once = _TEAMS_AT_ONCE.get(settings.engine, 1)
         for part, first in enumerate(range(0, episodes, at_once)):
             teams = min(at_once, episodes - first)
             batches.append(_play_batch(trained, env, derive_seed(seed, Stream.ASSESSMENT, part), teams))

@@ -23,7 +23,6 @@ _DRONES = {
 # Each aviary is a pybullet world of its own, so there are few of them.
 _AVIARIES = {"policy.standardise": True, "rollout.envs": 8, "rollout.steps": 250, "eval.episodes": 4}
 _ENGINES: dict[str, Overrides] = {
-    "embedded": {},
     # A ticket for each game, so that an actor needs few of them.
     "sc2": {
         "collection.episodes_per_ticket": 1,
@@ -41,7 +40,7 @@ _PPO_IN_BATTLES = {"rollout.envs": 32, "ppo.minibatches": 4, "ppo.entropy": 0.01
 
 
 def task_settings(base: str, task: str, engine: str) -> Overrides:
-    return (_battle_settings(base, task) if engine in BATTLE_ENGINES else {}) | _ENGINES[engine]
+    return (_battle_settings(base, task) if engine in BATTLE_ENGINES else {}) | _ENGINES.get(engine, {})
 
 
 def _battle_settings(base: str, map_name: str) -> Overrides:

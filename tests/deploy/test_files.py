@@ -28,7 +28,7 @@ def test_the_generated_files_are_current(tmp_path):
     output_of(sys.executable, DEPLOY / "generate.py", tmp_path)
     fresh = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.*")}
     assert len(fresh) == 4
-    assert {name: (DEPLOY / name).read_text() for name in fresh} == fresh, "run deploy/generate.py"
+    assert {name: (DEPLOY / name).read_text() for name in fresh} == fresh, "run `make generate`"
 
 
 def test_the_image_is_given_every_package_of_the_wheel():
