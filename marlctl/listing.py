@@ -1,7 +1,6 @@
 """`marlctl list`."""
 
 from collections.abc import Iterator
-
 from typing import NamedTuple
 
 from pydantic.fields import FieldInfo

@@ -44,8 +44,8 @@ def packed(episodes, weights):
     return Batch(lengths_of(episodes), np.asarray(weights, np.float32), fields)
 
 
-def lesson(batch, episodes=0, seed=0):
-    return Lesson(batch, batch, env_steps=0, episodes=episodes, rng=np.random.default_rng(seed))
+def lesson(batch, episodes=0, seed=0, env_steps=0):
+    return Lesson(batch, batch, env_steps=env_steps, episodes=episodes, rng=np.random.default_rng(seed))
 
 
 def as_arrays(state):

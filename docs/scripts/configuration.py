@@ -5,10 +5,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from page import DOCS, fill, table
 from pydantic import TypeAdapter
 
 from marlctl.listing import SettingRow, setting_rows
+from page import DOCS, fill, table
+
+_SIGNS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "maximum": "≤", "le": "≤"}
+_OUT_OF_REACH = 10**12
 
 
 def _limits(row: SettingRow) -> str:
@@ -17,10 +20,10 @@ def _limits(row: SettingRow) -> str:
 
 
 def _spelt(schema: dict[str, Any]) -> str:
-    if choices := schema.get("enum") or [schema[key] for key in ("const",) if key in schema]:
+    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
         return ", ".join(f"`{choice}`" for choice in choices)
-    signs = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "maximum": "≤", "le": "≤"}
-    return " and ".join(f"{sign} {schema[key]:,}" for key, sign in signs.items() if schema.get(key, 1e12) < 1e12)
+    bounds = [(sign, schema[key]) for key, sign in _SIGNS.items() if key in schema]
+    return " and ".join(f"{sign} {bound:,}" for sign, bound in bounds if bound < _OUT_OF_REACH)
 
 
 def tables() -> str:

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from page import DOCS, fill, table
 from PIL import Image
 
 from marlctl.intervals import estimate
 from marlctl.numerals import count
 from marlctl.report import write_report
 from marlctl.report.grouping import Comparison, Group
+from page import DOCS, fill, table
 
 PUBLISHED = {
     (row["task"], row["algo"]): row["figure"]
@@ -54,7 +54,9 @@ def publish(study: str) -> None:
     page = (DOCS / "results.md").read_text(encoding="utf-8")
     for figure in out.glob("*.png"):
         if f"results/{figure.name}" in page:  # a palette makes it a third of the size
-            Image.open(figure).convert("RGB").quantize(128).save(DOCS / "results" / figure.name, optimize=True)
+            Image.open(figure).convert("RGB").quantize(128).save(
+                DOCS / "results" / figure.name, optimize=True
+            )
 
 
 if __name__ == "__main__":

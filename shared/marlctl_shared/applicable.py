@@ -23,6 +23,7 @@ def unused_settings(config: RunConfig) -> dict[str, str]:
         (engine == "pettingzoo", "PettingZoo", "env.team_reward"),
         (config.mixer.context == "attention", "a mixer with attention", "attention"),
         (config.replay.alpha > 0, "prioritized replay", "replay.beta_start replay.beta_anneal_steps"),
+        (config.q.cooldown_start, "a run with q.cooldown_start", "q.cooldown_steps q.cooldown_share"),
         (algo == "qplex", "qplex", "mixer.heads mixer.head_layers"),
         (algo not in ("qplex", "qtran"), "QMIX's mixer", "mixer.embed_size"),
         (algo == "qtran", "qtran", "qtran"),

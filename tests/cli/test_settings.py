@@ -37,6 +37,14 @@ def test_algorithm_then_task_then_preset_depart_from_the_defaults():
     assert (settings()["env.reward"], settings("preset=paper")["env.reward"]) == ("signed", "smac")
 
 
+def test_the_headlines_baseline_and_ablations_share_its_tuning():
+    keys = ("steps", "replay.batch_episodes", "exploration.anneal_steps", "q.cooldown_start")
+    tuned = [settings(f"algo={algo}", "env.task=6h_vs_8z") for algo in ("qicm", "qmix", "qicm-no-per")]
+    assert {tuple(each[key] for key in keys) for each in tuned} == {(5_000_000, 32, 200_000, 2_500_000)}
+    paper = settings("env.task=6h_vs_8z", "preset=paper")
+    assert tuple(paper[key] for key in keys) == (10_000_000, 128, 500_000, None)
+
+
 def test_a_file_overrides_algorithm_task_and_preset():
     chosen = {"replay.alpha": 0.1, "steps": 7, "collection.lag": 5}
     file = saved("".join(f"{key}: {value}\n" for key, value in chosen.items()))

@@ -16,6 +16,13 @@ def gpu_path(monkeypatch):
     monkeypatch.setattr(fusion, "_FUSED_DEVICES", set())
 
 
+def descend(descent, *losses, **options):
+    """Gives the norm of each loss's gradient."""
+    gradients = [descent.gradient(loss) for loss in losses]
+    descent.descend(*gradients, **options)
+    return [gradient.norm for gradient in gradients]
+
+
 def two_parameters(device="cpu"):
     return [torch.nn.Parameter(torch.ones(shape, device=device)) for shape in ((2, 3), (4,))]
 
@@ -29,7 +36,7 @@ def test_it_is_adam_after_a_clip_on_the_summed_gradient(max_norm, share, fused_d
     descent = Descent(ours, AdamSettings(0.1, max_norm, 1e-2))
     adam = torch.optim.Adam(theirs, 0.1 * float(share), eps=1e-2)
     for step in range(1, 4):
-        norms = descent.step(step * ours[0].square().sum(), ours[1].sum(), lr_share=share)
+        norms = descend(descent, step * ours[0].square().sum(), ours[1].sum(), lr_share=share)
         adam.zero_grad()
         (step * theirs[0].square().sum() + theirs[1].sum()).backward()
         torch.testing.assert_close(norms, [parameter.grad.norm() for parameter in theirs])
@@ -42,16 +49,16 @@ def test_it_is_adam_after_a_clip_on_the_summed_gradient(max_norm, share, fused_d
 def test_a_gpu_skips_a_step_that_is_not_finite(slope, offset, gpu_path):
     parameters = two_parameters()
     descent = Descent(parameters, AdamSettings(0.1, 1, 1e-8))
-    descent.step(parameters[0].sum())
+    descend(descent, parameters[0].sum())
     before = copy.deepcopy([parameters, descent.state_dict()])
-    descent.step(parameters[1].sum(), slope * parameters[0].sum() + offset)
+    descend(descent, parameters[1].sum(), slope * parameters[0].sum() + offset)
     torch.testing.assert_close([parameters, descent.state_dict()], before, rtol=0, atol=0)
 
 
 def test_a_step_on_another_device_reads_no_value_back():
     parameters = two_parameters("meta")  # such tensors have no values
     descent = Descent(parameters, AdamSettings(0.1, 1, 1e-8))
-    norms = descent.step(parameters[0].sum(), parameters[1].sum())
+    norms = descend(descent, parameters[0].sum(), parameters[1].sum())
     assert [norm.device.type for norm in norms] == ["meta", "meta"]
 
 

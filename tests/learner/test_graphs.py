@@ -65,6 +65,8 @@ def updates(algo, device, mirrored):
         replay__episodes=3,
         replay__batch_episodes=3,
         q__target_interval_episodes=3,
+        q__cooldown_start=2,
+        q__cooldown_steps=4,
     )
     feed, mirror = ReplayFeed(config, SMALL_SPEC), Mirror(config, SMALL_SPEC)
     algorithm, results = make_algorithm(config, SMALL_SPEC), []
@@ -74,7 +76,7 @@ def updates(algo, device, mirrored):
         if mirrored:
             mirror.write(arrays)
         batch = (mirror.batch if mirrored else Batch.from_arrays)(group("batch", arrays))
-        metrics, priorities = algorithm.update(lesson(batch, episodes=index))
+        metrics, priorities = algorithm.update(lesson(batch, episodes=index, env_steps=index))
         results.append([*metrics.values(), *priorities])
     return np.array(results), algorithm
 

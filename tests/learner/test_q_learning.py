@@ -9,6 +9,7 @@ import torch
 from numpy.testing import assert_allclose, assert_equal
 
 from marlctl_learner.algorithms import make_algorithm
+from marlctl_learner.schedule import exploration
 from marlctl_shared.nn import parallel
 from samples import SMALL_SPEC, as_arrays, lesson, make_config, packed, random_episodes
 
@@ -48,6 +49,17 @@ def test_only_a_truncated_episode_reads_its_final_observation(index, bootstraps)
     episodes[index]["obs"][-1] += 5
     changed = loss_of(algorithm, batch_of(episodes)).priorities != before
     assert changed.tolist() == [bootstraps and other == index for other in range(len(episodes))]
+
+
+@pytest.mark.parametrize(("env_steps", "share"), [(0, 1), (100, 1), (150, 0.6), (200, 0.2), (10**9, 0.2)])
+def test_a_cooldown_lowers_the_step_and_epsilon_together(env_steps, share):
+    config = make_config(q__cooldown_start=100, q__cooldown_steps=100, exploration__start=0.05)
+    algorithm = make_algorithm(config, SMALL_SPEC)
+    before = weights_of(algorithm.online)
+    algorithm.update(lesson(batch_of(random_episodes(config, LENGTHS)), env_steps=env_steps))
+    largest_change = (weights_of(algorithm.online) - before).abs().max()  # Adam's first step is ±lr
+    assert_allclose(largest_change, share * config.q.lr, rtol=1e-2)
+    assert_allclose(exploration(config, env_steps), share * 0.05)
 
 
 def test_filler_rows_change_no_update():

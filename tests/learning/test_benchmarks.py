@@ -1,8 +1,9 @@
-"""Whole runs at the defaults, as `marlctl up` makes them. Together they take about an hour on two cores."""
+"""Whole runs at the defaults, as `marlctl up` makes them. Together they take over an hour on two cores."""
 
 import json
 import subprocess
 import sys
+from statistics import mean
 
 import pytest
 
@@ -13,14 +14,23 @@ BATTLES = [
     *((algo, "3m", "500k", 1, 0.9) for algo in ("mat", "mappo", "happo", "qmix+timar")),
     *((algo, "3m", "500k", 1, 0.9) for algo in ("vdn", "iql", "qplex")),
     *((algo, "3m", "1M", 1, 0.7) for algo in ("qtran", "coma")),
-    ("qicm", "6h_vs_8z", "3M", 1, 0.25),
 ]
 
 
-def best_evaluation(folder, score, *options):
+def evaluations(folder, score, *options):
     subprocess.run([sys.executable, "-m", "marlctl", "up", "--run-dir", folder, *options], check=True)
     lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
-    return max(line[score] for line in lines if line["kind"] == "eval")
+    return [line[score] for line in lines if line["kind"] == "eval"]
+
+
+def best_evaluation(*arguments):
+    return max(evaluations(*arguments))
+
+
+def test_the_headline_wins(tmp_path):
+    options = ("--algo=qicm", "--map=6h_vs_8z", "--engine=embedded")
+    curves = [evaluations(tmp_path / str(seed), "win_rate", *options, f"--seed={seed}") for seed in (1, 2, 3)]
+    assert mean(mean(curve[-len(curve) // 10 :]) for curve in curves) >= 0.84
 
 
 @pytest.mark.parametrize(("algo", "map_name", "steps", "seed", "least"), BATTLES)

@@ -1,5 +1,7 @@
 """From a sweep file to its runs."""
 
+import csv
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -193,6 +195,15 @@ def test_a_shipped_sweep_has_the_runs_that_the_manual_states(path):
     assert len(runs_of(grids.load(path, {}))) == SHIPPED[path.stem]
     (row,) = [x for x in (ROOT / "docs/sweeps.md").read_text().splitlines() if f"| `{path.name}` |" in x]
     assert row.endswith(f"| {SHIPPED[path.stem]} |")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("sweeps/results/*.yaml")), ids=lambda path: path.stem)
+def test_the_published_results_are_of_the_runs_that_their_sweep_lists(path):
+    listed = Counter(
+        (run.config.env.task, run.config.algo, run.config.steps) for run in runs_of(grids.load(path, {}))
+    )
+    rows = csv.DictReader((ROOT / f"docs/results/{path.stem}.csv").read_text().splitlines())
+    assert {(row["task"], row["algo"], int(row["steps"])): int(row["seeds"]) for row in rows} == listed
 
 
 def test_a_list_can_be_typed():

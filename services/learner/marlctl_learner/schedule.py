@@ -30,7 +30,7 @@ def exploration(config: RunConfig, env_steps: int) -> float:
     """Epsilon or, for a stochastic policy, all of its own noise."""
     if config.is_ppo:
         return 1.0
-    return config.exploration.epsilon(env_steps)
+    return config.exploration.epsilon(env_steps) * config.q.warmth(env_steps)
 
 
 def training_tickets(config: RunConfig, position: Position) -> list[Ticket]:

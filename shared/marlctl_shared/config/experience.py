@@ -59,7 +59,7 @@ class ReplaySettings(Settings):
     beta_start: Fraction = 0.4
     """First importance-weight exponent."""
     beta_anneal_steps: Count = 2_000_000
-    """Steps over which that exponent rises to 1. By default, the map's usual run length."""
+    """Steps over which it rises to 1. By default, the QICM paper's run length for the map."""
     dtype: Literal["float16", "float32"] = "float16"
     """How observations and states are stored."""
     max_bytes: ByteSize | None = None

@@ -45,6 +45,17 @@ class QLearningSettings(Settings):
     """Clip on the global gradient norm."""
     target_interval_episodes: Count = 200
     """Collected episodes between copies to the target networks."""
+    cooldown_start: Count | None = None
+    """The step from which the learning rate and epsilon both fall, to settle a policy. By default, never."""
+    cooldown_steps: Count = 2_000_000
+    """Steps over which they fall."""
+    cooldown_share: Annotated[float, Field(gt=0, le=1)] = 0.2
+    """The share of each that is left."""
+
+    def warmth(self, env_steps: int) -> float:
+        """What multiplies the learning rate and epsilon."""
+        cooled = min(max(env_steps - (self.cooldown_start or env_steps), 0) / self.cooldown_steps, 1)
+        return 1 - (1 - self.cooldown_share) * cooled
 
 
 class MixerSettings(Settings):

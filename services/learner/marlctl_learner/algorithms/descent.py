@@ -53,12 +53,6 @@ class Descent(nn.Module):
         self.register_buffer("mean", torch.zeros_like(self._change))
         self.register_buffer("mean_square", torch.zeros_like(self._change))
 
-    def step(self, *losses: torch.Tensor, lr_share: float | torch.Tensor = 1.0) -> list[torch.Tensor]:
-        """Descend the sum of losses that share no graph. Returns the norm of each one's gradient."""
-        gradients = [self.gradient(loss) for loss in losses]
-        self.descend(*gradients, lr_share=lr_share)
-        return [gradient.norm for gradient in gradients]
-
     def gradient(self, loss: torch.Tensor) -> Gradient:
         parts = zip(torch.autograd.grad(loss, self._trained, allow_unused=True), self._zeros, strict=True)
         vector = torch.cat([zeros if part is None else part.reshape(-1) for part, zeros in parts])

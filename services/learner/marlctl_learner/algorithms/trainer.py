@@ -25,20 +25,20 @@ class Trainer(nn.Module):
         if auxiliary:
             self._auxiliary_gradient = self.descent.differentiate(auxiliary.loss, auxiliary.is_replayable)
 
-    def step(self, loss: torch.Tensor) -> Metrics:
-        return self.descend(self.descent.gradient(loss))
+    def step(self, loss: torch.Tensor, lr_share: float | torch.Tensor = 1.0) -> Metrics:
+        return self.descend(self.descent.gradient(loss), lr_share)
 
-    def descend(self, gradient: Gradient) -> Metrics:
+    def descend(self, gradient: Gradient, lr_share: float | torch.Tensor = 1.0) -> Metrics:
         if not (auxiliary := self.auxiliary):
-            self.descent.descend(gradient)
+            self.descent.descend(gradient, lr_share=lr_share)
             return {"grad_norm": gradient.norm}
         if self.own_descent:
-            self.descent.descend(gradient)
+            self.descent.descend(gradient, lr_share=lr_share)
             term, metrics = self._draw(auxiliary)
             self.own_descent.descend(term, lr_share=auxiliary.lr_share)
         else:
             term, metrics = self._draw(auxiliary)
-            self.descent.descend(gradient, term)  # TIMAR's Eq. 6
+            self.descent.descend(gradient, term, lr_share=lr_share)  # TIMAR's Eq. 6
         auxiliary.follow()
         return {"grad_norm": gradient.norm, "aux_grad_norm": term.norm, **metrics}
 

@@ -48,6 +48,7 @@ class Graphs:
         self._spec, self._device, self._dtype = spec, device, dtype
         self._recorder = CudaRecorder()
         self._recordings: dict[int, _Recording] = {}
+        self.lr_share = torch.ones((), device=device)  # a graph would freeze a Python number
 
     def run(
         self, batch: Batch, rehearse: Callable[[DeviceBatch], Any], step: Callable[[DeviceBatch], Any]

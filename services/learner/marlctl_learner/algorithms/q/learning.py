@@ -86,14 +86,16 @@ class QLearning(EpisodeLearning):
 
     def update(self, lesson: Lesson) -> Update:
         self.show_auxiliary(lesson)
+        lr_share = self.settings.warmth(lesson.env_steps)
         if self._is_recordable and lesson.batch.pool_rows is not None:
+            recorded_share = self._graphs.lr_share.fill_(lr_share)
             metrics, priorities = self._graphs.run(
                 lesson.batch,
                 rehearse=lambda batch: self.trainer.descent.gradient(self.loss(batch).value),
-                step=lambda batch: self._descend(self.loss(batch)),
+                step=lambda batch: self._descend(self.loss(batch), recorded_share),
             )
         else:
-            metrics, priorities = self._descend(self.loss(self.on_device(lesson.batch)))
+            metrics, priorities = self._descend(self.loss(self.on_device(lesson.batch)), lr_share)
         update = Update(mean_metrics([metrics]), priorities.to("cpu", copy=True).numpy())
 
         if lesson.episodes - self.episodes_at_target_copy >= self.settings.target_interval_episodes:
@@ -105,8 +107,8 @@ class QLearning(EpisodeLearning):
     def _graphs(self) -> Graphs:
         return Graphs(self.policy.spec, self.device, self.dtype)
 
-    def _descend(self, loss: TDLoss) -> tuple[Metrics, torch.Tensor]:
-        metrics = {"loss": loss.value.detach(), **loss.diagnostics, **self.trainer.step(loss.value)}
+    def _descend(self, loss: TDLoss, lr_share: float | torch.Tensor) -> tuple[Metrics, torch.Tensor]:
+        metrics = {"loss": loss.value.detach(), **loss.diagnostics, **self.trainer.step(loss.value, lr_share)}
         return metrics, loss.priorities
 
     def loss(self, batch: DeviceBatch) -> TDLoss:
