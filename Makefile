@@ -3,7 +3,7 @@ EXTRAS ?= dev,mujoco,drones
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install run test test-learning test-chaos test-deploy test-gpu lint generate results bench bench-gpu
+.PHONY: install run test test-learning test-chaos test-deploy test-gpu lint generate results film bench bench-gpu
 
 install: $(INSTALLED)
 
@@ -47,6 +47,9 @@ results: $(patsubst sweeps/results/%.yaml,results-%,$(wildcard sweeps/results/*.
 results-%: $(INSTALLED)
 	$(BIN)/marlctl sweep sweeps/results/$*.yaml --sweep-dir runs/results/$*
 	$(BIN)/python docs/scripts/results.py $*
+
+film: results-headline
+	$(BIN)/marlctl watch runs/results/headline/6h_vs_8z/qicm/seed1 --output docs/results/battle.gif --force
 
 # To time the peers too: make bench PYMARL2=CHECKOUT MAT=CHECKOUT JAXMARL=CHECKOUT JAX_PYTHON=PYTHON AVIARY=CHECKOUT
 BESIDE_JAXMARL = $(if $(JAXMARL),--jaxmarl '$(JAXMARL)') $(if $(JAX_PYTHON),--jax-python '$(JAX_PYTHON)')

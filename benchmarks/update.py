@@ -73,6 +73,8 @@ def main() -> None:
         flags = {
             "algo": algo,
             "env.task": "6h_vs_8z",
+            "replay.batch_episodes": 128,  # as the peer has, and not the map's own
+            "collection.episodes_per_round": 8,
             "env.engine": "embedded",
             "learner.device": options.device,
             "learner.threads": 1,

@@ -45,6 +45,7 @@ data:
       lr: 0.001
       max_grad_norm: 10.0
       target_interval_episodes: 200
+      cooldown_start: null
     mixer:
       context: attention
       embed_size: 32

@@ -1,22 +1,16 @@
-"""What the default preset changes on one map. docs/results.md gives the trials behind each entry."""
+"""What the default preset changes on some maps. docs/results.md gives the trials behind it."""
 
 from marlctl.overrides import Overrides
 from marlctl_shared.config import Q_LEARNERS
 
-# Small, frequent updates find the tactic early. It takes a cooldown to play it without slips.
-_6H_VS_8Z = {
-    "steps": "5M",
-    "collection.episodes_per_round": 4,
-    "replay.batch_episodes": 32,
-    "exploration.anneal_steps": "200k",
-    "q.cooldown_start": "2.5M",
-}
-_TUNED: dict[tuple[str, str], Overrides] = {
-    ("qmix", "3m"): {"q.td_lambda": 0.8},
-    # The baselines too, or a comparison would be of the tuning. QTRAN needs its own batches.
-    **{(algo, "6h_vs_8z"): _6H_VS_8Z for algo in Q_LEARNERS if algo != "qtran"},
-}
+_HARD_MAPS = ("1c3s5z", "2c_vs_64zg", "3s_vs_5z", "MMM2", "3s5z_vs_3s6z", "6h_vs_8z")
+"""The QICM paper's hard and super hard ones."""
+_SMALL_UPDATES = {"collection.episodes_per_round": 4, "replay.batch_episodes": 32}
+_6H_VS_8Z = {"steps": "5M", "exploration.anneal_steps": "200k", "q.cooldown_start": "2.5M"}
 
 
 def tuned_settings(base: str, task: str) -> Overrides:
-    return _TUNED.get((base, task), {})
+    """QICM's baselines share its tuning, or a comparison would be of that. QTRAN needs its own batches."""
+    if task in _HARD_MAPS and base in Q_LEARNERS and base != "qtran":
+        return _SMALL_UPDATES | (_6H_VS_8Z if task == "6h_vs_8z" else {})
+    return {"q.td_lambda": 0.8} if (base, task) == ("qmix", "3m") else {}
