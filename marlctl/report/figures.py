@@ -20,7 +20,7 @@ from marlctl.report.estimates import Curves, align, binned
 from marlctl.report.grouping import Comparison, Group
 from marlctl.report.styles import Style, line_styles
 from marlctl.report.text import distinct, escaped, file_stem
-from marlctl_learner.curves import STEPS_LABEL, style_axes
+from marlctl_learner.curves import STEPS_LABEL, panel_axes, style_axes
 
 MOST_GROUPS = 10
 """In one figure. More are spread over several, with the same axes."""
@@ -133,17 +133,17 @@ def _figure(comparison: Comparison, title: str, plot: _Plot, styles: dict[Group,
     columns = min(len(names), max(1, _LINE_LENGTH // (max(map(len, names)) + 9)))
     legend_lines = math.ceil(len(names) / columns) + sum(name.count("\n") for name in names)
 
-    rows = len(comparison.panels) // 2
+    rows = math.ceil(len(comparison.panels) / 2)
     above = _MARGIN + _TEXT_LINE * (heading.count("\n") + 2.5)
     legend_top = _MARGIN + _TEXT_LINE * (0.8 * caption.count("\n") + 1.5 + legend_lines)
     below = legend_top + 0.42
     height = above + _ROW * rows - 0.3 + below
     figure = Figure(figsize=(_WIDTH, height))
     spacing = {"left": 0.09, "right": 0.975, "top": 1 - above / height, "bottom": below / height}
-    grid = figure.subplots(rows, 2, sharex=True, gridspec_kw=spacing | {"wspace": 0.2, "hspace": 0.22})
-    for index, axes in enumerate(grid.flat):
+    grid = panel_axes(figure, len(comparison.panels), gridspec_kw=spacing | {"wspace": 0.2, "hspace": 0.22})
+    for index, axes in enumerate(grid):
         _draw_panel(axes, comparison, index, plot, styles)
-    for axes in grid.flat[-2:]:
+    for axes in grid[-2:]:
         axes.set_xlabel(plot.x_label)
 
     figure.text(0.5, 1 - _MARGIN / height, heading, ha="center", va="top", size=9.5)

@@ -26,7 +26,7 @@ SHARES = {score.key: score.label for score in SCORES.values() if score.is_share}
 
 
 def compared_scores(env: EnvSettings) -> tuple[Score, ...]:
-    """Those that curves and reports show, in pairs. The first is the main one."""
+    """Those that curves and reports show. The first is the main one."""
     names = ("won", "return", "ally_survival", "enemy_mortality") if env.is_battle else ("return", "steps")
     return tuple(SCORES[name] for name in names)
 

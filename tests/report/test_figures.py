@@ -4,6 +4,8 @@ import pytest
 from marlctl.report.figures import make_figures
 from marlctl.report.grouping import compare
 from marlctl.report.reading import read_runs
+from marlctl_learner import curves
+from marlctl_shared.scores import SCORES
 from report.synthetic import write_run
 
 
@@ -25,6 +27,17 @@ def test_means_and_bands_against_steps_and_time(tmp_path):
     assert against_steps.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(0.5 + 0.248414)
     halfway = (0.4 + 0.25 + 0.3) / 3
     assert against_time.lines[0].get_xydata() == pytest.approx(np.array([[0, 0], [1, halfway], [2, 0.5]]))
+
+
+def test_an_odd_number_of_scores_is_drawn_in_full(tmp_path, monkeypatch):
+    scores = (SCORES["won"], SCORES["return"], SCORES["steps"])
+    for module in ("marlctl_learner.curves", "marlctl.report.reading", "marlctl.report.grouping"):
+        monkeypatch.setattr(f"{module}.compared_scores", lambda _: scores)
+    folder = write_run(tmp_path / "a", [0, 1])
+    curves.draw_curves(folder, folder.read_config())
+    assert folder.curves.exists()
+    figure = figures_of(tmp_path)["3m-embedded-signed-reward-steps"]
+    assert [axes.get_title() for axes in figure.axes] == [score.title for score in scores]
 
 
 def test_past_the_shortest_seed_there_is_no_mean(tmp_path):
