@@ -11,7 +11,7 @@ class ExplorationSettings(Settings):
     start: Fraction = 1.0
     """First epsilon. In a warm start it is the last one, unless you set it."""
     end: Fraction = 0.05
-    """Last epsilon."""
+    """Last epsilon, before any cooldown."""
     anneal_steps: Count = 100_000
     """Steps over which epsilon falls."""
 
