@@ -1,4 +1,4 @@
-"""What the default preset changes on some maps. docs/results.md gives the trials behind it."""
+"""What the default preset changes on some of the simulator's maps. docs/results.md gives the trials."""
 
 from marlctl.overrides import Overrides
 from marlctl_shared.config import Q_LEARNERS

@@ -41,8 +41,9 @@ def test_the_headlines_baseline_and_ablations_share_its_tuning():
     keys = ("steps", "replay.batch_episodes", "exploration.anneal_steps", "q.cooldown_start")
     tuned = [settings(f"algo={algo}", "env.task=6h_vs_8z") for algo in ("qicm", "qmix", "qicm-no-per")]
     assert {tuple(each[key] for key in keys) for each in tuned} == {(5_000_000, 32, 200_000, 2_500_000)}
-    paper = settings("env.task=6h_vs_8z", "preset=paper")
-    assert tuple(paper[key] for key in keys) == (10_000_000, 128, 500_000, None)
+    for untuned in ("preset=paper", "env.engine=sc2"):
+        chosen = settings("env.task=6h_vs_8z", untuned)
+        assert tuple(chosen[key] for key in keys) == (10_000_000, 128, 500_000, None)
 
 
 def test_a_file_overrides_algorithm_task_and_preset():

@@ -25,6 +25,8 @@ def conditions(settings: EnvSettings) -> list[str]:
         size = f"{settings.image_width}x{settings.image_height} " * (settings.observation == "camera")
         axis = ["flocking in y"] * (settings.flock_axis == "y")
         return [engine, f"{size}{settings.observation} observations", f"{settings.action} actions", *axis]
+    if settings.engine != "mujoco":
+        return [engine]
     changed = settings.model_dump(
         include={"disabled_agent", "eval_obsk", "eval_disabled_agent"}, exclude_defaults=True
     )
