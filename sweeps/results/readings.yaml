@@ -1,9 +1,9 @@
-# Other readings of QICM's paper: no mask, and AERIAL's attention. battles.yaml has the default's runs.
-algo: qicm
+# Other readings of the two papers, on one seed. battles.yaml has the defaults' runs.
 engine: embedded
 map: 3s_vs_5z
 steps: 2M
-seed: 1..3
 grids:
-  - attention.mask_self: false
-  - attention: {heads: 4, head_size: 64, projection_layers: 2}
+  - {algo: qicm, attention.mask_self: false}
+  - {algo: qicm, attention: {heads: 4, head_size: 64, projection_layers: 2}}
+  - {algo: qmix+timar, aux.optimiser: separate}
+  - {algo: qmix+timar, aux.weight: 0.1}
