@@ -9,8 +9,9 @@ def install_advice(extra: str) -> str:
     return f"In marlctl's source folder, run: pip install '.[{extra}]'"
 
 
-def missing_extra(extra: str, purpose: str) -> InputError:
-    return InputError(f"{purpose} needs the {extra} extra. {install_advice(extra)}")
+def missing_extra(extra: str, purpose: str, cause: object = None) -> InputError:
+    detail = f" ({cause})" if cause else ""
+    return InputError(f"{purpose} needs the {extra} extra{detail}. {install_advice(extra)}")
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

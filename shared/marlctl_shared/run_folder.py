@@ -23,6 +23,8 @@ PROVENANCE_KEYS = ("format_version", "versions")
 """What `config.yaml` holds besides settings."""
 FOLDER_LABEL = " | run folder: "
 """What comes before the path, in a launcher's first line."""
+_OPTIONAL_SECTIONS = ("init_from", "tracking")
+"""Format 1 allows a folder without them, and their defaults change nothing."""
 
 
 def config_text(config: RunConfig) -> str:
@@ -41,7 +43,8 @@ def _config_from(document: Any) -> RunConfig:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ValueError("; ".join(problems)) from error
-    if missing := [name for name in nested(used_settings(config)) if name not in document]:
+    present = {*document, *_OPTIONAL_SECTIONS}
+    if missing := [name for name in nested(used_settings(config)) if name not in present]:
         raise ValueError(f"it lacks {', '.join(missing)}")  # defaults would silently change the run
     return config
 

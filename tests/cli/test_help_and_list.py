@@ -21,7 +21,7 @@ def test_list_names_everything_in_full_on_a_narrow_terminal(monkeypatch):
 
 
 def test_every_setting_is_explained():
-    assert [key for key, _, meaning in setting_rows() if not meaning] == []
+    assert [key for key, _, meaning, _ in setting_rows() if not meaning] == []
 
 
 @pytest.mark.parametrize("command", ["--help", "up --help", "list", "up --map nowhere", "status ."])

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from commands import refusal, succeeds
+from marlctl.numerals import count
 from marlctl.report import text
 from marlctl.report.grouping import compare
 from marlctl.report.marl_eval import marl_eval_json
@@ -132,7 +133,7 @@ def test_names_that_differ_only_in_case_are_kept_apart():
 
 def test_counts_are_exact():
     counts = [999, 1500, 25_113, 200_000, 10_050_000, 10**7]
-    assert list(map(text.count, counts)) == ["999", "1.5k", "25113", "200k", "10.05M", "10M"]
+    assert list(map(count, counts)) == ["999", "1.5k", "25113", "200k", "10.05M", "10M"]
 
 
 def test_latex_has_minus_signs_and_no_ligatures():

@@ -51,4 +51,4 @@ import marlctl_shared.envs.mujoco.env
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "Ant-8x1\n"
-    assert "InputError: the robots need the mujoco extra" in result.stderr
+    assert "InputError: a robot needs the mujoco extra" in result.stderr

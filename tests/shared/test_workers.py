@@ -32,6 +32,9 @@ class Clocks:
 
     spec = EnvSpec(n_agents=2, obs_size=1, state_size=1, n_actions=4, episode_limit=4)
 
+    def close(self):
+        pass
+
     def prepare(self):
         pass
 

@@ -29,6 +29,6 @@ try:
     with _stderr_discarded():
         import pybullet
 except ModuleNotFoundError as error:
-    raise missing_extra("drones", f"a drone task ({error})") from error
+    raise missing_extra("drones", "a drone task", error) from error
 
 __all__ = ["pybullet"]

@@ -12,7 +12,7 @@ try:
         import mujoco
         from gymnasium_robotics.envs import multiagent_mujoco as mamujoco
 except ModuleNotFoundError as error:
-    raise missing_extra("mujoco", f"a robot ({error})") from error
+    raise missing_extra("mujoco", "a robot", error) from error
 
 
 __all__ = ["caught_warnings", "gymnasium", "mamujoco", "mujoco"]
