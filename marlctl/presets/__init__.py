@@ -18,5 +18,5 @@ def implied_settings(algo: str, extends: str | None, task: str, engine: str, pre
     of_auxiliary = AUXILIARIES[auxiliary].settings if auxiliary in AUXILIARIES else {}
     settings = ALGORITHMS[base].settings | of_auxiliary | task_settings(base, task, engine)
     if preset == "default":
-        return settings | (tuned_settings(base, task) if engine == "embedded" else {})
+        return settings | tuned_settings(base, auxiliary, task, engine)
     return settings | paper_settings(base, auxiliary, engine, preset)

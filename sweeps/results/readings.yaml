@@ -5,5 +5,4 @@ steps: 2M
 grids:
   - {algo: qicm, attention.mask_self: false}
   - {algo: qicm, attention: {heads: 4, head_size: 64, projection_layers: 2}}
-  - {algo: qmix+timar, aux.optimiser: separate}
-  - {algo: qmix+timar, aux.weight: 0.1}
+  - {algo: qmix+timar, aux.optimiser: shared, aux.weight: [1, 0.1]}

@@ -46,6 +46,11 @@ def test_the_headlines_baseline_and_ablations_share_its_tuning():
         assert tuple(chosen[key] for key in keys) == (10_000_000, 128, 500_000, None)
 
 
+def test_only_a_q_learners_default_gives_timar_its_own_adam():
+    runs = (["algo=qmix+timar"], ["algo=qmix+timar", "preset=paper"], ["algo=mat+timar"])
+    assert [settings(*run)["aux.optimiser"] for run in runs] == ["separate", "shared", "shared"]
+
+
 def test_a_file_overrides_algorithm_task_and_preset():
     chosen = {"replay.alpha": 0.1, "steps": 7, "collection.lag": 5}
     file = saved("".join(f"{key}: {value}\n" for key, value in chosen.items()))
