@@ -203,7 +203,8 @@ def test_the_published_results_are_of_the_runs_that_their_sweep_lists(path):
         (run.config.env.task, run.config.algo, run.config.steps) for run in runs_of(grids.load(path, {}))
     )
     rows = csv.DictReader((ROOT / f"docs/results/{path.stem}.csv").read_text().splitlines())
-    assert {(row["task"], row["algo"], int(row["steps"])): int(row["seeds"]) for row in rows} == listed
+    runs = ((row["task"], row["algo"], int(row["steps"])) for row in rows for _ in range(int(row["seeds"])))
+    assert Counter(runs) == listed
 
 
 def test_a_list_can_be_typed():
